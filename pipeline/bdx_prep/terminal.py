@@ -1,0 +1,75 @@
+"""What both commands show: results on stdout; notices, progress and errors on stderr.
+
+Notices go through the "bdx" logger, so a notebook sees warnings only, until it sets that logger to INFO.
+"""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from .errors import BdxError
+
+log = logging.getLogger("bdx")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # sys.stderr is looked up each time, because a progress bar swaps it.
+        print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
+
+
+class Commands(click.Group):
+    """A command group that shows notices and turns a user's mistake into one message without a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        log.handlers, log.propagate = [_Stderr()], False
+        log.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (BdxError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+        finally:
+            log.handlers, log.propagate = [], True
+            log.setLevel(logging.NOTSET)
+
+
+@contextmanager
+def progress(description: str, total: int, *, done: int = 0) -> Iterator[Callable[[], None]]:
+    """Show a bar with the time left, and yield the function that advances it by one."""
+    if not log.isEnabledFor(logging.INFO):
+        yield lambda: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    label = bars.TextColumn("{task.description}", markup=False)
+    clock = bars.TimeRemainingColumn(elapsed_when_finished=True)
+    columns = label, bars.BarColumn(), bars.MofNCompleteColumn(), clock
+    with bars.Progress(*columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=4) as bar:
+        task = bar.add_task(description, total=total, completed=done)
+        yield lambda: bar.advance(task)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table on stdout. Cells are plain text, and none is cut short."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = (Column(name, overflow="fold") for name in header)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*("" if cell is None else str(cell) for cell in row))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
