@@ -1,1 +1,253 @@
-{}
+# The public data sets that bdx knows. docs/datasets.md describes the keys.
+
+cwru:
+  title: Case Western Reserve University, drive end
+  citation: Case Western Reserve University Bearing Data Center, https://engineering.case.edu/bearingdatacenter
+  terms: No licence is stated; cite the source.
+  url: https://engineering.case.edu/sites/default/files
+  channel: "*_DE_time"
+  rate: 12000
+  resample: 12000
+  orders: {inner: 5.4152, outer: 3.5848, ball: 4.7135, cage: 0.3983}
+  conditions: {0: {rpm: 1797}, 1: {rpm: 1772}, 2: {rpm: 1750}, 3: {rpm: 1730}}  # load in hp, nominal speed
+  classes:
+    normal: {bearing: normal, rate: 48000}  # read as 12 kHz, the rate alone would give this class away
+    IR007: {bearing: IR007, fault: inner, severity: 0.007 in}
+    IR014: {bearing: IR014, fault: inner, severity: 0.014 in}
+    IR021: {bearing: IR021, fault: inner, severity: 0.021 in}
+    B007: {bearing: B007, fault: ball, severity: 0.007 in}
+    B014: {bearing: B014, fault: ball, severity: 0.014 in}
+    B021: {bearing: B021, fault: ball, severity: 0.021 in}
+    OR007: {bearing: OR007, fault: outer, severity: 0.007 in}
+    OR014: {bearing: OR014, fault: outer, severity: 0.014 in}
+    OR021: {bearing: OR021, fault: outer, severity: 0.021 in}
+  files:
+    - {file: 97.mat, label: normal, condition: 0, sha256: 16bf48babcf1c7ac224bc1a81cd9eafdb27e42d5cf559761907e067e8eeadf3c}
+    - {file: 98.mat, label: normal, condition: 1, sha256: 37e6612c05e65c415dcfa2ab27a3fda648a5863160fa898b884a14743044e045}
+    - {file: 99.mat, label: normal, condition: 2, sha256: 4b97e6b5361f45efb6951dc3b1aebcdb3b89cb69d0f96d6f5c297dd9f45eee75}
+    - {file: 100.mat, label: normal, condition: 3, sha256: 88a5990cb541320e91505a1d72139e1993500ffe6e292a451011667f4138ca78}
+    - {file: 105.mat, label: IR007, condition: 0, sha256: f80b0ea04fd06b372a0eaec7c056543ea37e4bb4727a5b173d2a5bacd2aa9cab}
+    - {file: 106.mat, label: IR007, condition: 1, sha256: e5cec7cdd138e6cd1deb9ed8634e5aaa9bc1bd7094ddc075bff606580eb6e883}
+    - {file: 107.mat, label: IR007, condition: 2, sha256: 111ba8996a115684661a13c913bd74d8029a59294492f88aec7b03e175fdd388}
+    - {file: 108.mat, label: IR007, condition: 3, sha256: d415f0e65128bfa0b118c2051c988fb0dc6ce3e4c8aa45fdc5ad1d0967462e7d}
+    - {file: 169.mat, label: IR014, condition: 0, sha256: f5448673725c4ea2735fe7d3fe4b16ad82b217eac6b62c4bf351c4549b0a5229}
+    - {file: 170.mat, label: IR014, condition: 1, sha256: bcb73a5208b67265468232a2e342f53719850901671d0ee28494f3af97621f46}
+    - {file: 171.mat, label: IR014, condition: 2, sha256: 63d0fdc1a68e64610ddfaf56a9c224d6137ab7b5c0d318eea1d542b9e5ffc029}
+    - {file: 172.mat, label: IR014, condition: 3, sha256: f75170ceef70d5da475671de0d2e52a0acd9b3883ad422b6deaf2907d888ba24}
+    - {file: 209.mat, label: IR021, condition: 0, sha256: 9f723d6d9d2eba714c6dc50f99321dffa73d8b1e4d3605675b2c2251511eff80}
+    - {file: 210.mat, label: IR021, condition: 1, sha256: 596692397e77e129a00f7b7a61c4c3ffd6c7a59979b89039e7f70a7431cce1c7}
+    - {file: 211.mat, label: IR021, condition: 2, sha256: 8296a02ee489c2d16cbd9fc278ca2e29b22475cec70ebe840558c78b6b743dc1}
+    - {file: 212.mat, label: IR021, condition: 3, sha256: bfe13761f545a26b217db897a12d27e16fec74306aa86ade8dbdc8ebe587c253}
+    - {file: 118.mat, label: B007, condition: 0, sha256: b00628f8dd8d1d930af77fa465d1e5cdb385fe259489053f91f3680bda7f640e}
+    - {file: 119.mat, label: B007, condition: 1, sha256: bc72d9df7668219e004a0f711232b23ec0aed393eb9bd8f9f5483426f6b51330}
+    - {file: 120.mat, label: B007, condition: 2, sha256: e0b7a584c49af52335ff0904a97d4afcf02d045625c582de63a7c85ce10b489c}
+    - {file: 121.mat, label: B007, condition: 3, sha256: 52f686e984ba8e9b04a047a57416271cdb322cee57ee105dce58926a24b966cb}
+    - {file: 185.mat, label: B014, condition: 0, sha256: 5bea2c60f177215ba3ec4ae287faf745d7e14aed1a12efe9e37b27c27044bafc}
+    - {file: 186.mat, label: B014, condition: 1, sha256: 1b3b6f3ad38e891feaa8026fe957b34f62f9082785089cc74f6878acdfe88ec5}
+    - {file: 187.mat, label: B014, condition: 2, sha256: 0f1338cce89beb5c8d8e5e154579bc576354e7c7d1617ebd1759662c6f3100b2}
+    - {file: 188.mat, label: B014, condition: 3, sha256: 1981614324d653c2522bea68fd4fd87e337495b117d12596db67abd1e10e7443}
+    - {file: 222.mat, label: B021, condition: 0, sha256: fcc0ee740fa123b1f4683f555458891719efb2857afd9fdee63e8fde0ed14469}
+    - {file: 223.mat, label: B021, condition: 1, sha256: 7287410fd2217e3b332c5ab4732a68963be046d7d17bd40efa41cabe6a0514e5}
+    - {file: 224.mat, label: B021, condition: 2, sha256: 8a16894c2ff4d6bcdb9f4c345c0d5f13737b3bd6d15015d6b566c86e7a3ee7b7}
+    - {file: 225.mat, label: B021, condition: 3, sha256: ece92fa141af03473fdfca80d00d9112472a20340224514e79979c6ddc97a6cf}
+    - {file: 130.mat, label: OR007, condition: 0, sha256: 35a095307d0971477049b343a1b5981dde465a58fb7f233ad89b035068c1717d}
+    - {file: 131.mat, label: OR007, condition: 1, sha256: 7883f7b83beadc54b2f301767f9145ce07055707182fb0278fdf0a6bb53ce3cb}
+    - {file: 132.mat, label: OR007, condition: 2, sha256: 17a69ed5d2270b42532e678e35bbe2fa04a2cc413cf2bf9e88c7692de8662d18}
+    - {file: 133.mat, label: OR007, condition: 3, sha256: 53f076cb0d905cf46bffaee7736abce8224ffed777deed03c0c863d762a90c71}
+    - {file: 197.mat, label: OR014, condition: 0, sha256: fa571b47cd942f9514a920b403fb7c053cd442bb2963a360a96d0f61432f03e9}
+    - {file: 198.mat, label: OR014, condition: 1, sha256: dbd58e4585ca8f8332c708b15936987ec0990ca701359fd2483dae2719df5b49}
+    - {file: 199.mat, label: OR014, condition: 2, sha256: ca4e6407fdb68845a6973da6028477911a62d018580063749fe956441be95cf2}
+    - {file: 200.mat, label: OR014, condition: 3, sha256: 2526483d2701220a700df8e6c9db0c527641b0887225907f4096610dd7120f4b}
+    - {file: 234.mat, label: OR021, condition: 0, sha256: ebcbdb96612e8085bbdbf81f0e5e8e8a8d1a693d1ec559c4894f7792771aa9b2}
+    - {file: 235.mat, label: OR021, condition: 1, sha256: 667e4bf1f213f92d10dca71d494ad002d8fd22bfd8004b31a4c71ccf0d764b66}
+    - {file: 236.mat, label: OR021, condition: 2, sha256: c411d6d9826cba8073430555dc833e05fcbe4c38535f3eb7f03c525ea6797589}
+    - {file: 237.mat, label: OR021, condition: 3, sha256: 233d1edb2daa963658369119e389e30f02aca551dd7bb028ab33e7ba63edfd20}
+
+uestc:
+  title: University of Electronic Science and Technology of China
+  citation: UESTC Bearing Dataset, doi 10.1109/JSEN.2025.3635217
+  terms: Open for research; cite the paper.
+  url: https://raw.githubusercontent.com/ChangLiu2024/UESTC-Bearing-Dataset/782c6ddddcd63e0ef97019dbfeec9887e36bca1e/Data
+  channel: Data
+  rate: 20000
+  conditions: {800: {rpm: 800}, 1000: {rpm: 1000}, 1200: {rpm: 1200}, 1400: {rpm: 1400}}
+  classes: [normal, inner, outer, ball]
+  files:
+    - {file: N_800/N_800_1.mat, label: normal, condition: 800, sha256: 26f14f33a0d1af4dccbb10e6e3f2c47269d50668b48e23c487dcf7d7783ce5c9}
+    - {file: N_800/N_800_2.mat, label: normal, condition: 800, sha256: a25584ce792c5d9395dc9d63df43d56a788be69433419b46f67d6717a8df10c7}
+    - {file: N_800/N_800_3.mat, label: normal, condition: 800, sha256: 445dc08c98c363339965c44927bf565037b2b5384917aad761a26c23e5525fd2}
+    - {file: N_800/N_800_4.mat, label: normal, condition: 800, sha256: 837e152cc5795d949eb0b7bf840ba56fab0b03ea7ee5e1a67fe1c887b908752a}
+    - {file: N_800/N_800_5.mat, label: normal, condition: 800, sha256: 71bf3ae04ce05ccceafe6c04384c1d49951fd5dcf110fa670531c274608d40e3}
+    - {file: N_1000/N_1000_1.mat, label: normal, condition: 1000, sha256: e791529b67582a29e421d37ba576c607efd398841a2dbe088f21adcb53b6c437}
+    - {file: N_1000/N_1000_2.mat, label: normal, condition: 1000, sha256: fec64ee40960041f5271238623b1b5ce338c3ce3b00648225ab634dac7bb8f8f}
+    - {file: N_1000/N_1000_3.mat, label: normal, condition: 1000, sha256: ed1cc13fa1d8f761bc12fbd19123987faec61282eb2dae533dbf27b6f20a5890}
+    - {file: N_1000/N_1000_4.mat, label: normal, condition: 1000, sha256: 54b4e7fc7925581d1a648bb13fbe1d806aa38cb2659f935be22bcbb08745d8ef}
+    - {file: N_1000/N_1000_5.mat, label: normal, condition: 1000, sha256: 76b7b44fd50c9acb0f105aa227d33a6b22b38bbe15d4d8b859b2e00f37e38c39}
+    - {file: N_1200/N_1200_1.mat, label: normal, condition: 1200, sha256: 5a3cfc32c62b105d2c95608471d2e4c9ffd758dcbc140c3d7127ef7773a76c95}
+    - {file: N_1200/N_1200_2.mat, label: normal, condition: 1200, sha256: fc710afee6fd2b130f3bdf046cec12af682eb3187308acbaca2652589c17264b}
+    - {file: N_1200/N_1200_3.mat, label: normal, condition: 1200, sha256: 243cacc08087d4e5976cf544afce8f41ff774941e66cc2d07637b3e577f6df1b}
+    - {file: N_1200/N_1200_4.mat, label: normal, condition: 1200, sha256: 86ae849c45f53cce686ad2134c31377935bccf1fd9b26b2775ed73b32ec886d7}
+    - {file: N_1200/N_1200_5.mat, label: normal, condition: 1200, sha256: f6d2fd685a63ab219500bdeb3ecc4a79d6ee02c883eeb5ae5038d6a35d20f848}
+    - {file: N_1400/N_1400_1.mat, label: normal, condition: 1400, sha256: 93de079c543b744440ca27f77398b8c8d6791b7e104fcd08c3950d67788bd09e}
+    - {file: N_1400/N_1400_2.mat, label: normal, condition: 1400, sha256: 55b5e9fb8d006d159c8a42a6d6dab8276556b882b98cbab36cc90d7d5855da8e}
+    - {file: N_1400/N_1400_3.mat, label: normal, condition: 1400, sha256: 49286eea929bf3a83d6975a42f6113bf2b5b87571deb50cd920565995113784f}
+    - {file: N_1400/N_1400_4.mat, label: normal, condition: 1400, sha256: fd2605a45c530ca1a64e55a7546d6e0bf8024b5481fc155f052d0da8989f7d8c}
+    - {file: N_1400/N_1400_5.mat, label: normal, condition: 1400, sha256: ce90c5043cf7bef3d6d374b6abac4743e4f5b9a90aad68af3d7e706b5692eb20}
+    - {file: I_800/I_800_1.mat, label: inner, condition: 800, sha256: 2401c0e6546e1286ba918a8df4ea1e9fb30e15b3ca2f068f287e5d4023a80dd5}
+    - {file: I_800/I_800_2.mat, label: inner, condition: 800, sha256: 454805c82430db26fbd1b2225d19d53a464cb9b205eecaf6e2deec00bdcf2b1a}
+    - {file: I_800/I_800_3.mat, label: inner, condition: 800, sha256: fcc7bdd4a97850f24f99827a58edbf813b204b1f612dff1f9e6881133947bd10}
+    - {file: I_800/I_800_4.mat, label: inner, condition: 800, sha256: 19332cc34c475734acbb01b9a3f7d06f157310669db95b0e81d966cdda0a37c6}
+    - {file: I_800/I_800_5.mat, label: inner, condition: 800, sha256: 4b248a30cfb4f7e89d7748acc6d676a0458023cd9b909a8bd00ad97c934697f1}
+    - {file: I_1000/I_1000_1.mat, label: inner, condition: 1000, sha256: ec053b2de01834367fe43c83d1be9b3a1d6c846fd50941e1131aa3676d63e043}
+    - {file: I_1000/I_1000_2.mat, label: inner, condition: 1000, sha256: f4565158f81597824ab665fa44494a416e8f4af3e15147ad58af9c70ea5bb065}
+    - {file: I_1000/I_1000_3.mat, label: inner, condition: 1000, sha256: 83f25632541ac070fe348895db694be5ad6d5e3b6b1658e51cfac2f1af617c9f}
+    - {file: I_1000/I_1000_4.mat, label: inner, condition: 1000, sha256: 6d084643711262f2eeb1c7f303dfb2b496acad7665801d91bcf5fe08e1fe943c}
+    - {file: I_1000/I_1000_5.mat, label: inner, condition: 1000, sha256: 6a39c5b06dd83bf091adeb0652616381c66e0354bd01b0750b1b529c74d22276}
+    - {file: I_1200/I_1200_1.mat, label: inner, condition: 1200, sha256: cafc531a6a944adaed8c097ebf7369ca103109713f27b34368b275e30edbaf19}
+    - {file: I_1200/I_1200_2.mat, label: inner, condition: 1200, sha256: f057e5ca1e76f36dae3b5999ae2fa2393576acc7f5bc01fa8d4934762c3db040}
+    - {file: I_1200/I_1200_3.mat, label: inner, condition: 1200, sha256: 7e3dae9ae636d28f078a172902be9cf24eba87c8fdccfc9b3e8fb0c982da284c}
+    - {file: I_1200/I_1200_4.mat, label: inner, condition: 1200, sha256: 10db32af29bfea3c78652b90171ee80f38c34faf06dcff691bbaa7a6a9b0fa43}
+    - {file: I_1200/I_1200_5.mat, label: inner, condition: 1200, sha256: 8d4d5cad8b44e54cd9db920bc91124f08504c567d1e76191108f9890ff1c2b45}
+    - {file: I_1400/I_1400_1.mat, label: inner, condition: 1400, sha256: 787d04c5c976ad00f17a9c2c21f0f8f62ac9bcf7c84d9b0ffed6f2db21ba5b90}
+    - {file: I_1400/I_1400_2.mat, label: inner, condition: 1400, sha256: 41104019d577bf8e91a10725ebdd7f1dc28fece011576bd0e3c92ebd75bc9be3}
+    - {file: I_1400/I_1400_3.mat, label: inner, condition: 1400, sha256: 8dcc3f6d53aea99c175807862e6b96f00e7cf806c366b68f8ff1fbe8c68b4e77}
+    - {file: I_1400/I_1400_4.mat, label: inner, condition: 1400, sha256: 3185d97d6cb3f3aad01a454a46f2a32f22360a54279838000b48b5f8986519ae}
+    - {file: I_1400/I_1400_5.mat, label: inner, condition: 1400, sha256: 55a31c70ee7123973845a16fcca5a89d347173682b788688c609bc4802e29db4}
+    - {file: O_800/O_800_1.mat, label: outer, condition: 800, sha256: e90b9db6726929d6a19907d48326d5c65d2049aa4e3018b1e8b7337fb360cff3}
+    - {file: O_800/O_800_2.mat, label: outer, condition: 800, sha256: 038b6f5f8d3501727c6d792e36bd79e9fd1d2c21f5868ba19aedfbd6637ec8b9}
+    - {file: O_800/O_800_3.mat, label: outer, condition: 800, sha256: 4eb09dae8cd74b7ec383c3517b703233d0dbb260a9c0d916f2777a9da138e5b6}
+    - {file: O_800/O_800_4.mat, label: outer, condition: 800, sha256: 857dc08d4c084aaef0ac70e35cea3dcffed77b86edb92bddc0683fddcb372be3}
+    - {file: O_800/O_800_5.mat, label: outer, condition: 800, sha256: 432f897160ea2857f3b9bd2da7a8bb2316b4d94f114622e3ce5578f8cb51c12b}
+    - {file: O_1000/O_1000_1.mat, label: outer, condition: 1000, sha256: 67304995d0a2857e8763d61222cb3d362a0ef9783e719a03bec09f98bbfd2d8a}
+    - {file: O_1000/O_1000_2.mat, label: outer, condition: 1000, sha256: 4abf0fdec615d09fa7cfe70fafe9f01f79e53fbeda4d002551abaf5ec67bf274}
+    - {file: O_1000/O_1000_3.mat, label: outer, condition: 1000, sha256: 782382ae3109953493a4d4aebbda9774daafe191b5dd33c3112e5e9fd9198683}
+    - {file: O_1000/O_1000_4.mat, label: outer, condition: 1000, sha256: 381a685220b54a15ed22e080bccb8b75e00a136ec5389fe602aeb8339444e20f}
+    - {file: O_1000/O_1000_5.mat, label: outer, condition: 1000, sha256: 267e527132460425006b6c31425b413b1bb4907a90ced145687f9e7c89cd9d60}
+    - {file: O_1200/O_1200_1.mat, label: outer, condition: 1200, sha256: c150a199a271505b772ea0a08e2db07b9994fa1f0df6830f07d713c9acfa7055}
+    - {file: O_1200/O_1200_2.mat, label: outer, condition: 1200, sha256: 5d86618ff353132f7b62b577d0a0eef262b813a5902d7480f8fa564ef9d0f606}
+    - {file: O_1200/O_1200_3.mat, label: outer, condition: 1200, sha256: 52252c9db495a9a341e225d52296afde7d5ce8e925f773c29769d273ba59e1cb}
+    - {file: O_1200/O_1200_4.mat, label: outer, condition: 1200, sha256: 0d11a3833dc182fced4fd91c52e68d0a85331a157f49940bfd408cac106f511a}
+    - {file: O_1200/O_1200_5.mat, label: outer, condition: 1200, sha256: f1512bfce705e30f84c4d83d28f8602a200081c140ca7ed25bea26dc57f5dd7d}
+    - {file: O_1400/O_1400_1.mat, label: outer, condition: 1400, sha256: 55f4d634557ae200b059efa30656c9033986365ab9a22a540817957ae607a284}
+    - {file: O_1400/O_1400_2.mat, label: outer, condition: 1400, sha256: dee23ba8c1c6f77ab9804fced3d30eb7b86602699d5bda64c676d423b4d68bfb}
+    - {file: O_1400/O_1400_3.mat, label: outer, condition: 1400, sha256: 62bfafc6c7116be33425b4ef5dd89b09923a40dfa2a37d3cdba646d5b550ff00}
+    - {file: O_1400/O_1400_4.mat, label: outer, condition: 1400, sha256: 80460e1ce71d5a59199d65fb954f9a054d0eefd37a0c704f7a9304533b406414}
+    - {file: O_1400/O_1400_5.mat, label: outer, condition: 1400, sha256: 7296cd8b3423a20df47874686a5de69a08ebae68453cceb7fdea2efbd7aafd9d}
+    - {file: B_800/B_800_1.mat, label: ball, condition: 800, sha256: 191bd9c8af058beb0612ce7a1025aa2b520e782471f1437f31bcb522af97bb45}
+    - {file: B_800/B_800_2.mat, label: ball, condition: 800, sha256: 697d671b73ea0961b07a023db3c78265dd1bdf65c956eac6abed353fcad47911}
+    - {file: B_800/B_800_3.mat, label: ball, condition: 800, sha256: 1754ddd477118b165f0e3ec7894e4420c3e1b651c3d4bee247d73972440469b0}
+    - {file: B_800/B_800_4.mat, label: ball, condition: 800, sha256: 2f357bfeec505c9cfbe0bf8acc33ccaf6d3dbce4108f2fd21fd761f1d9baaf18}
+    - {file: B_800/B_800_5.mat, label: ball, condition: 800, sha256: 823bfbe4fc0d0a4a9f8e6ae8b0f0b0490ab27d593e961f3fc0c7551e2264527b}
+    - {file: B_1000/B_1000_1.mat, label: ball, condition: 1000, sha256: e05224ccf783494c3fe63514001ec96d6b59bb322bc8a5ea97550ea7d8672bba}
+    - {file: B_1000/B_1000_2.mat, label: ball, condition: 1000, sha256: 8ff4cb5e4249c7c3b3f401cd8c7d9b4322d17cb7e9633de951ed01a22196d7da}
+    - {file: B_1000/B_1000_3.mat, label: ball, condition: 1000, sha256: 62aa8f53ad9b62e5ea74b6428e16c6575667a3742693fe5329b82f3d3546c2ee}
+    - {file: B_1000/B_1000_4.mat, label: ball, condition: 1000, sha256: 4c4a4681f589914bbaa1425c420334985aef9746016da32b9fe98a3de4bc0bf1}
+    - {file: B_1000/B_1000_5.mat, label: ball, condition: 1000, sha256: 18829b8b6b8c01fd3c8fd9657bfded1b73284648cfb010ea3127d1cd57a5e415}
+    - {file: B_1200/B_1200_1.mat, label: ball, condition: 1200, sha256: 5ec02ef15e4346fc98021e2f75d3f840527fb7e6b13e03093d3158b1cb7c6535}
+    - {file: B_1200/B_1200_2.mat, label: ball, condition: 1200, sha256: 20f6bff4a70bc7aeaf2bedc29765c552ac779934c1fe7fa9f8a03b298b4f2d56}
+    - {file: B_1200/B_1200_3.mat, label: ball, condition: 1200, sha256: a73f24a8391ce8c9e2079ed37727c6cacc52712f64e92412a69476fb7e5d3b15}
+    - {file: B_1200/B_1200_4.mat, label: ball, condition: 1200, sha256: a41981add9101ca096ff5260a5a8e3f78bb1b437f21a311e5c295ba2ef56cb17}
+    - {file: B_1200/B_1200_5.mat, label: ball, condition: 1200, sha256: e068b08edd63931a18f2d12901fefd7066ffacdc8a4818e9892ca2e19c77f86d}
+    - {file: B_1400/B_1400_1.mat, label: ball, condition: 1400, sha256: eebbb612156d665cfcc939953c1bb7ed2d5f7045a96ea4211ee4e5cf326ac867}
+    - {file: B_1400/B_1400_2.mat, label: ball, condition: 1400, sha256: 336a12363832e312bc29d58778f481be65db368f48f899c3509f0f0054a5d993}
+    - {file: B_1400/B_1400_3.mat, label: ball, condition: 1400, sha256: 8be7c72b68cfba71051ba0cbb578a7c4d0eb7b4ac704e883f04a7c35101ad877}
+    - {file: B_1400/B_1400_4.mat, label: ball, condition: 1400, sha256: db87b412cbf60061eac2ecab86328eb403236cb9ea88fae9e242fb66fdad7314}
+    - {file: B_1400/B_1400_5.mat, label: ball, condition: 1400, sha256: 8a5c3002316aeee4eb5044a2cb7b618bc0ef4b25d22d5b4155145e1b568c0890}
+
+hit:
+  title: Harbin Institute of Technology, self-built rig
+  citation: HIT-SM, "Multisource cross-domain fault diagnosis of rolling bearing based on subdomain adaptation network"
+  terms: Public for fault classification; cite the paper.
+  url: https://raw.githubusercontent.com/hitwzc/Bearing-datasets/12e46cd1b4a40f396c2bd6e245be5bafe18b1989/Self-built%20dataset
+  rate: 51200
+  conditions: {600: {rpm: 600}, 900: {rpm: 900}, 1200: {rpm: 1200}}
+  classes:
+    normal:
+    IR2: {fault: inner, severity: 2 degrees}
+    IR5: {fault: inner, severity: 5 degrees}
+    IR8: {fault: inner, severity: 8 degrees}
+    OR2: {fault: outer, severity: 2 degrees}
+    OR5: {fault: outer, severity: 5 degrees}
+    OR8: {fault: outer, severity: 8 degrees}
+  files:
+    - {file: Normal_600.mat, label: normal, condition: 600, sha256: bd8005d12cb0002188fafacc5f12876a21bc8c4b296f8ec1ced323f2a6723ecb}
+    - {file: Normal_900.mat, label: normal, condition: 900, sha256: 473966f58941267acac9143868da4c8c8a9f06e9d1a2d69a8415a77e48923ddb}
+    - {file: Normal_1200.mat, label: normal, condition: 1200, sha256: 01dd58f148b0c662f159094d220caaac3a6122e42f868dc216bf4674cd34cdf5}
+    - {file: IR2_600.mat, label: IR2, condition: 600, sha256: a54bc9b977ff36ab2f2f7c92b49706056318749c09e03f45172d6f34ae56d65f}
+    - {file: IR2_900.mat, label: IR2, condition: 900, sha256: e62cea5e5c1c91a6aea6baf00aa24cf7ffb67fa56f75a879605907580d5ebbfa}
+    - {file: IR2_1200.mat, label: IR2, condition: 1200, sha256: 90e0e3dc235f69101d71e450818e3407588436e647a70ba672f01712c131961d}
+    - {file: IR5_600.mat, label: IR5, condition: 600, sha256: b9bb89badc458eef2a316c199b004fde7d87931a911dbb8e400fb52d8126b626}
+    - {file: IR5_900.mat, label: IR5, condition: 900, sha256: 55e0d56b2ef52c9ea9b7a54e6b07fddb969551c88442ed62be7ae4d66dae7f3b}
+    - {file: IR5_1200.mat, label: IR5, condition: 1200, sha256: 05a095a915ecbab3959727332d7419eb517b2666cc13f3ea013085bc38d5ed5e}
+    - {file: IR8_600.mat, label: IR8, condition: 600, sha256: 627885b3e0812162f2ae921c724ef2833a1ac9ecd378717097adb4fc886df311}
+    - {file: IR8_900.mat, label: IR8, condition: 900, sha256: edf64995b93b041ec75c613ab989cfa5149d463f3cee13f9fbcf9f8bbc7b5fe6}
+    - {file: IR8_1200.mat, label: IR8, condition: 1200, sha256: 881b87bf318abf5231eeab4bc80c5d908a66adbc10867ceedb64474c7c6137ab}
+    - {file: OR2_600.mat, label: OR2, condition: 600, sha256: b01701ab545b1450806667566736c2b0e3f107bf2211cba39d59591f33fc3293}
+    - {file: OR2_900.mat, label: OR2, condition: 900, sha256: a4d48c8c01ffe718a83d71b1c905b4cf8a194aa6bec42a44f677c1e919203f6b}
+    - {file: OR2_1200.mat, label: OR2, condition: 1200, sha256: bff1b481efec59b0e6ffa76c93e0bc60c3e81faf75b7695f7a584ec6bf0c68c2}
+    - {file: OR5_600.mat, label: OR5, condition: 600, sha256: 5770e4fd6a12dc4422f723c2beaf271d707b14c73d16b80826faa0251489de28}
+    - {file: OR5_900.mat, label: OR5, condition: 900, sha256: 4bb36da4a15ef33457ac7aaf53e735da5b5d22a1dde8ffa58ef39adc43627e5f}
+    - {file: OR5_1200.mat, label: OR5, condition: 1200, sha256: 191f7912682b3796df24a2ffc82790a6c10b94d6a89bdb5435d8fbbe873cf050}
+    - {file: OR8_600.mat, label: OR8, condition: 600, sha256: 1618add5922bc5c5b42b4f275c21decd0aad4e7dd737836d5f792450fbb1a423}
+    - {file: OR8_900.mat, label: OR8, condition: 900, sha256: 078de014c274f16e0ecdea85ad466f0af6b8fd6d699145dba20d3f2fa42bb0fe}
+    - {file: OR8_1200.mat, label: OR8, condition: 1200, sha256: 2fe017b246b25d2e35550cec1f289e48e980250cccdec962310520e2e78e8811}
+
+hit-mfs:
+  title: Harbin Institute of Technology, SpectraQuest MFS rig
+  citation: HIT-SM, "Multisource cross-domain fault diagnosis of rolling bearing based on subdomain adaptation network"
+  terms: Public for fault classification; cite the paper.
+  url: https://raw.githubusercontent.com/hitwzc/Bearing-datasets/12e46cd1b4a40f396c2bd6e245be5bafe18b1989/SpectraQuest%20MFS%20dataset
+  rate: 51200
+  conditions: {600: {rpm: 600}, 900: {rpm: 900}, 1200: {rpm: 1200}}
+  classes:
+    normal:
+    IR2: {fault: inner, severity: 2 degrees}
+    IR5: {fault: inner, severity: 5 degrees}
+    IR8: {fault: inner, severity: 8 degrees}
+    OR2: {fault: outer, severity: 2 degrees}
+    OR5: {fault: outer, severity: 5 degrees}
+    OR8: {fault: outer, severity: 8 degrees}
+  files:
+    - {file: Normal_600.mat, label: normal, condition: 600, sha256: 6e8de88c4563f22b028dc0fb1b1f0880f77a6e580c437614284c099092f81a17}
+    - {file: Normal_900.mat, label: normal, condition: 900, sha256: 91618b247e8bc65b1d515e9662e8c18219b3d4073426a64c1bb04487a9608ba1}
+    - {file: Normal_1200.mat, label: normal, condition: 1200, sha256: e0393c44e971231baeac5fe2fb5dedf42a03a5c4ec9f5bc4448d1376e80e0764}
+    - {file: IR2_600.mat, label: IR2, condition: 600, sha256: 71eac6cf1b129ceb4f074d6e3d56d5feadf8a764e8fd3a5b38e91a1bcc1645a1}
+    - {file: IR2_900.mat, label: IR2, condition: 900, sha256: 9a307bc8d61fe79f7154d50d6811f490a551228f7c57c0d02efe39bbc2c6cef2}
+    - {file: IR2_1200.mat, label: IR2, condition: 1200, sha256: 28bae33f046020f3bfb223567711ccba5d50cdd66c7a3461a4776222c46276a8}
+    - {file: IR5_600.mat, label: IR5, condition: 600, sha256: 52ac7e7aabc670a0a6de267347572e6e9110c64783b8fabe662ee407a1c754c8}
+    - {file: IR5_900.mat, label: IR5, condition: 900, sha256: e1c5e77952fb090c7656cd91811af8bcb6512e135602b8c926d1b800a41d7cf4}
+    - {file: IR5_1200.mat, label: IR5, condition: 1200, sha256: 72afc227e70795bb015df0aebdffa33223dc7650bb62b8046d2a32fbca01ab72}
+    - {file: IR8_600.mat, label: IR8, condition: 600, sha256: d8a3c772834a828997c89559ffdb4cba6d6f886ab99ba1c1a129080497556789}
+    - {file: IR8_900.mat, label: IR8, condition: 900, sha256: c8720261d5feb0bb8dc83e99bb9a8875a2cb3ab6c2572995d8dea067bc48676a}
+    - {file: IR8_1200.mat, label: IR8, condition: 1200, sha256: faca72b7efe952a340a5be15ce04efe39a24b9f5c5e329d0e8cf35c59e6e2d91}
+    - {file: OR2_600.mat, label: OR2, condition: 600, sha256: 61783f3ba7b2153bd80e586d4cc7fbb2bf5eb7f261007794faa8f542e6666489}
+    - {file: OR2_900.mat, label: OR2, condition: 900, sha256: 4b0f8e74dd0f56b01ec055a0e70b486ee619baa7d1da75ff8b36eee1f3f7bb5b}
+    - {file: OR2_1200.mat, label: OR2, condition: 1200, sha256: 5663525bdd773e2281167e534ec3f1b024064c9a575ca7446a1d46b2cc7a3bca}
+    - {file: OR5_600.mat, label: OR5, condition: 600, sha256: 59f71b3919c3104753099155606162f14a7b194ad12ac650586377c9eb607ff8}
+    - {file: OR5_900.mat, label: OR5, condition: 900, sha256: 5fbfadce16c23cea3fb5c3a269136cc42a6744ab92cc0556c315584ec176b35b}
+    - {file: OR5_1200.mat, label: OR5, condition: 1200, sha256: 83d3918b67020ad91b5173fde5b0d39d0225763371fe331ee8a78aee43e361a1}
+    - {file: OR8_600.mat, label: OR8, condition: 600, sha256: d96d60f65fa1136ac5f56a4c4bfa531f99b12fcb3381a175ea6310928e8fb89d}
+    - {file: OR8_900.mat, label: OR8, condition: 900, sha256: 391c990aadb196b79df15cc4b6fcbcb3fa206ef2551f1777e096901bd8b8ddf4}
+    - {file: OR8_1200.mat, label: OR8, condition: 1200, sha256: 008ee453e6731a87283e58d9aefa36f97b237a0b12e49adefb138b0bafe896d6}
+
+jnu:
+  title: Jiangnan University
+  citation: Li, Ping, Wang, Chen and Cao, Sensors 13(6), 2013, doi 10.3390/s130608013
+  terms: No licence is known; cite the paper.
+  url: https://raw.githubusercontent.com/ClarkGableWang/JNU-Bearing-Dataset/75b33611b51649d1da8ff5999397899420753e5b
+  rate: 50000
+  conditions: {600: {rpm: 600}, 800: {rpm: 800}, 1000: {rpm: 1000}}
+  classes: [normal, inner, outer, ball]
+  files:
+    - {file: n600_3_2.csv, label: normal, condition: 600, sha256: 7ab667e5ad4054f25469f032a0927b69569e7eeec9986054962cbdb2125a0617}
+    - {file: n800_3_2.csv, label: normal, condition: 800, sha256: be5ae5d4e8c0cc54d430de8ffa77ff2cd5914888da8935dac2612da6d4caf855}
+    - {file: n1000_3_2.csv, label: normal, condition: 1000, sha256: 4e6fd5f7b58e83ac319368315c1f930cb2113b48030a49eaea5c03c14cdf5ef0}
+    - {file: ib600_2.csv, label: inner, condition: 600, sha256: 6d52fab3bb5f9275c879ac5431a452101fc053604c4269d029e134c8e1835d94}
+    - {file: ib800_2.csv, label: inner, condition: 800, sha256: f6893fdbbc1849deacb2a192d78af4b75fa4d63847d9b223e5bce10122b743ef}
+    - {file: ib1000_2.csv, label: inner, condition: 1000, sha256: 819c3ccba3356ce7f16b9caaccc1b87d049d45d994984f3f84af27badbc791a1}
+    - {file: ob600_2.csv, label: outer, condition: 600, sha256: 91bc1b69b440b72c73556ca9919b54d66c763cff37a8b91cfcf5287c9c27baa5}
+    - {file: ob800_2.csv, label: outer, condition: 800, sha256: 4209a1b773ccae4b368b53503a148e355963127483de542c29002e77d6f93f06}
+    - {file: ob1000_2.csv, label: outer, condition: 1000, sha256: c57211993f4ab0636b357668032d1f6bd1b9cf43e50ba3a4b496c7dfef82022f}
+    - {file: tb600_2.csv, label: ball, condition: 600, sha256: 39f615667a8c806390122239e688aa54a70d0c22639692e70ae68855c923f126}
+    - {file: tb800_2.csv, label: ball, condition: 800, sha256: c0e40040138ac8e51373392da272a207050b86d109c91d0a812b0df02c57ed60}
+    - {file: tb1000_2.csv, label: ball, condition: 1000, sha256: 36d6b9a301e7f6891d052199bea77371793405d9b402caa897e8cc928ddaec73}
