@@ -251,3 +251,99 @@ jnu:
     - {file: tb600_2.csv, label: ball, condition: 600, sha256: 39f615667a8c806390122239e688aa54a70d0c22639692e70ae68855c923f126}
     - {file: tb800_2.csv, label: ball, condition: 800, sha256: c0e40040138ac8e51373392da272a207050b86d109c91d0a812b0df02c57ed60}
     - {file: tb1000_2.csv, label: ball, condition: 1000, sha256: 36d6b9a301e7f6891d052199bea77371793405d9b402caa897e8cc928ddaec73}
+
+mfpt:
+  title: Society for Machinery Failure Prevention Technology
+  citation: Eric Bechhoefer, MFPT fault data sets, https://mfpt.org/fault-data-sets/
+  terms: CC BY-NC-SA 4.0.
+  channel: gs
+  resample: 48828  # the files at 270 lb have twice this rate
+  rpm: 1500
+  geometry: {balls: 8, ball_diameter: 0.235, pitch_diameter: 1.245}
+  conditions: [0, 25, 50, 100, 150, 200, 250, 270, 300]  # load in lb
+  classes: [normal, inner, outer]
+  files:
+    - {file: baseline_1.mat, label: normal, condition: 270}
+    - {file: baseline_2.mat, label: normal, condition: 270}
+    - {file: baseline_3.mat, label: normal, condition: 270}
+    - {file: InnerRaceFault_vload_1.mat, label: inner, condition: 0}
+    - {file: InnerRaceFault_vload_2.mat, label: inner, condition: 50}
+    - {file: InnerRaceFault_vload_3.mat, label: inner, condition: 100}
+    - {file: InnerRaceFault_vload_4.mat, label: inner, condition: 150}
+    - {file: InnerRaceFault_vload_5.mat, label: inner, condition: 200}
+    - {file: InnerRaceFault_vload_6.mat, label: inner, condition: 250}
+    - {file: InnerRaceFault_vload_7.mat, label: inner, condition: 300}
+    - {file: OuterRaceFault_1.mat, label: outer, condition: 270}
+    - {file: OuterRaceFault_2.mat, label: outer, condition: 270}
+    - {file: OuterRaceFault_3.mat, label: outer, condition: 270}
+    - {file: OuterRaceFault_vload_1.mat, label: outer, condition: 25}
+    - {file: OuterRaceFault_vload_2.mat, label: outer, condition: 50}
+    - {file: OuterRaceFault_vload_3.mat, label: outer, condition: 100}
+    - {file: OuterRaceFault_vload_4.mat, label: outer, condition: 150}
+    - {file: OuterRaceFault_vload_5.mat, label: outer, condition: 200}
+    - {file: OuterRaceFault_vload_6.mat, label: outer, condition: 250}
+    - {file: OuterRaceFault_vload_7.mat, label: outer, condition: 300}
+
+seu:
+  title: Southeast University gearbox rig, bearing faults
+  citation: Shao et al., "Highly-Accurate Machine Fault Diagnosis Using Deep Transfer Learning", https://github.com/cathysiyu/Mechanical-datasets
+  terms: No licence is known; cite the paper.
+  channel: 1  # the planetary gearbox, x
+  rate: 5120
+  conditions: {20_0: {rpm: 1200}, 30_2: {rpm: 1800}}  # speed in Hz, load in V
+  classes: [normal, inner, outer, ball, combined]
+  exclude: gearset  # its Health files differ from the bearing set's only by letter case
+  files:
+    - {file: health_20_0.csv, label: normal, condition: 20_0}
+    - {file: health_30_2.csv, label: normal, condition: 30_2}
+    - {file: inner_20_0.csv, label: inner, condition: 20_0}
+    - {file: inner_30_2.csv, label: inner, condition: 30_2}
+    - {file: outer_20_0.csv, label: outer, condition: 20_0}
+    - {file: outer_30_2.csv, label: outer, condition: 30_2}
+    - {file: ball_20_0.csv, label: ball, condition: 20_0}
+    - {file: ball_30_2.csv, label: ball, condition: 30_2}
+    - {file: comb_20_0.csv, label: combined, condition: 20_0}
+    - {file: comb_30_2.csv, label: combined, condition: 30_2}
+
+paderborn:
+  title: Paderborn University, 32 bearings
+  citation: Christian Lessmeier et al., KAt-DataCenter, Chair of Design and Drive Technology, Paderborn University, https://mb.uni-paderborn.de/kat/datacenter
+  terms: CC BY-NC 4.0.
+  channel: vibration_1
+  rate: 64000
+  conditions: {N09_M07_F10: {rpm: 900}, N15_M01_F10: {rpm: 1500}, N15_M07_F04: {rpm: 1500}, N15_M07_F10: {rpm: 1500}}
+  classes: [normal, inner, outer, combined]
+  exclude: N15_M01_F10_KA08_2.mat  # damaged at the source
+  files:
+    - {file: "{condition}_K001_*.mat", label: normal, bearing: K001}
+    - {file: "{condition}_K002_*.mat", label: normal, bearing: K002}
+    - {file: "{condition}_K003_*.mat", label: normal, bearing: K003}
+    - {file: "{condition}_K004_*.mat", label: normal, bearing: K004}
+    - {file: "{condition}_K005_*.mat", label: normal, bearing: K005}
+    - {file: "{condition}_K006_*.mat", label: normal, bearing: K006}
+    - {file: "{condition}_KI01_*.mat", label: inner, bearing: KI01}
+    - {file: "{condition}_KI03_*.mat", label: inner, bearing: KI03}
+    - {file: "{condition}_KI04_*.mat", label: inner, bearing: KI04}
+    - {file: "{condition}_KI05_*.mat", label: inner, bearing: KI05}
+    - {file: "{condition}_KI07_*.mat", label: inner, bearing: KI07}
+    - {file: "{condition}_KI08_*.mat", label: inner, bearing: KI08}
+    - {file: "{condition}_KI14_*.mat", label: inner, bearing: KI14}
+    - {file: "{condition}_KI16_*.mat", label: inner, bearing: KI16}
+    - {file: "{condition}_KI17_*.mat", label: inner, bearing: KI17}
+    - {file: "{condition}_KI18_*.mat", label: inner, bearing: KI18}
+    - {file: "{condition}_KI21_*.mat", label: inner, bearing: KI21}
+    - {file: "{condition}_KA01_*.mat", label: outer, bearing: KA01}
+    - {file: "{condition}_KA03_*.mat", label: outer, bearing: KA03}
+    - {file: "{condition}_KA04_*.mat", label: outer, bearing: KA04}
+    - {file: "{condition}_KA05_*.mat", label: outer, bearing: KA05}
+    - {file: "{condition}_KA06_*.mat", label: outer, bearing: KA06}
+    - {file: "{condition}_KA07_*.mat", label: outer, bearing: KA07}
+    - {file: "{condition}_KA08_*.mat", label: outer, bearing: KA08}
+    - {file: "{condition}_KA09_*.mat", label: outer, bearing: KA09}
+    - {file: "{condition}_KA15_*.mat", label: outer, bearing: KA15}
+    - {file: "{condition}_KA16_*.mat", label: outer, bearing: KA16}
+    - {file: "{condition}_KA22_*.mat", label: outer, bearing: KA22}
+    - {file: "{condition}_KA30_*.mat", label: outer, bearing: KA30}
+    - {file: "{condition}_KB23_*.mat", label: combined, bearing: KB23}
+    - {file: "{condition}_KB24_*.mat", label: combined, bearing: KB24}
+    - {file: "{condition}_KB27_*.mat", label: combined, bearing: KB27}
