@@ -1,0 +1,58 @@
+"""What `read` and `describe` return."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import BdxError
+
+NO_RATE = "the file does not state its sampling rate"
+GIVE_RATE = "Give the rate in Hz with `rate:` in the data set's entry or with --rate."
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """One channel of one file."""
+
+    samples: np.ndarray  # 1-D; float32 where the file holds float32, else float64; NaN where a value is missing
+    rate: float | None  # Hz; None where neither the file nor the caller settles it
+    channel: str
+    unit: str | None = None
+    time: str | None = None  # when the recording began, as the file writes it
+    rpm: float | None = None
+    file: str = "The recording"
+    why_no_rate: str = field(default=NO_RATE, repr=False)
+
+    def known_rate(self) -> float:
+        """Return the rate in Hz, or raise an error that says how to give it."""
+        if self.rate is None:
+            raise BdxError(f"{self.file}: {self.why_no_rate}. {GIVE_RATE}")
+        return self.rate
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One column of a file."""
+
+    column: int  # 0-based, as `channel=` takes it
+    name: str
+    role: str  # "signal", "constant", "time", "clock", "index" or "text"
+    length: int | None  # samples; None for text
+    unit: str | None
+    rate: float | None  # Hz
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a file holds. The rate, rpm and time are those of `channel`, or of the first candidate if that is None."""
+
+    file: str
+    how: str  # how the file was read, in words
+    channels: tuple[Channel, ...]
+    candidates: tuple[str, ...]  # the channels that could be vibration
+    channel: str | None  # the one that `read` takes; None where the user must choose
+    rate: float | None  # Hz
+    rate_source: str  # where the rate came from, or why there is none
+    rpm: float | None
+    time: str | None
+    warnings: tuple[str, ...]
