@@ -1,8 +1,9 @@
 """The rates at which a bearing's defects strike, as multiples of the shaft's speed."""
 
 import math
+from collections.abc import Mapping
 
-from .errors import BdxError
+from .errors import BdxError, choose
 
 FAULTS = ("inner", "outer", "ball", "cage")
 
@@ -31,3 +32,21 @@ def fault_orders(
         "ball": pitch_diameter / ball_diameter * (1 - ratio**2),
         "cage": (1 - ratio) / 2,
     }
+
+
+def check_orders(orders: Mapping[str, float]) -> dict[str, float]:
+    """Return fault orders as plain floats, or refuse them."""
+    if not orders:
+        raise BdxError(f"No fault orders were given. Give at least one of: {', '.join(FAULTS)}.")
+    for fault, order in orders.items():
+        choose("fault", fault, dict.fromkeys(FAULTS))
+        if not 0 < order < math.inf:
+            raise BdxError(f"The {fault} order must be a positive multiple of the shaft's speed, not {order:g}.")
+    return {fault: float(order) for fault, order in orders.items()}
+
+
+def check_rpm(rpm: float) -> float:
+    """Return a shaft speed as a plain float, or refuse it."""
+    if not 0 < rpm < math.inf:
+        raise BdxError(f"The shaft's speed must be a positive number of rpm, not {rpm:g}.")
+    return float(rpm)
