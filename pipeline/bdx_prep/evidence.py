@@ -17,13 +17,14 @@ HARMONICS = np.arange(1, 4)
 SLIP = 0.015  # how far a line may lie from its computed order
 MIN_TURNS = 15  # of the shaft; in fewer, fault lines merge with the shaft's harmonics
 FALSE_ALARMS = 1e-3  # chance that noise adds the second line to a fault that has met one stray line
-MIN_DEPTH = 0.05  # of a line against the envelope's mean; sound bearings show faint lines too, given time enough
+MIN_DEPTH = 0.1  # of a line against the envelope's mean; sound bearings show faint lines too, given time enough
 
-_SEGMENT_TURNS = 512  # speed rarely holds still enough for a finer spectrum
+_SEGMENT_TURNS = 128  # in a finer spectrum, slip spreads a line over many bins
 _SEGMENT_SAMPLES = 2**21
 _SPLITS = (1, 2, 4, 8, 16)
-_MASKED = 10.0  # dB; the sidebands of a fault reach other faults' orders this far below it
-_FAINT = 8.0  # dB
+_MASKED = 6.0  # dB; the sidebands of a fault reach other faults' orders this far below it
+_FAINT = 6.0  # dB
+_NEARBY = 0.3  # orders; less than the cage's, which spaces the closest sidebands
 _SPEED_ERROR = 0.03  # how far the shaft's own lines are sought from the stated speed
 _DRIFT = 0.002  # of the mains, and of the shaft within a segment
 _MAINS = (50.0, 60.0)
@@ -87,7 +88,7 @@ def envelope(samples: ArrayLike, *, rate: float, rpm: float, orders: Mapping[str
         raise BdxError(f"The samples have shape {samples.shape}. Give one channel, as a vector.")
     if not 0 < rate < math.inf:
         raise BdxError(f"The rate must be a positive number of Hz, not {rate:g}.")
-    if not np.isfinite(samples).all():
+    if not np.isfinite([samples.min(initial=0), samples.max(initial=0)]).all():
         raise BdxError("The samples include NaN or infinity. Cut the gaps out, or fill them.")
 
     turn = 60 * rate / rpm  # samples
@@ -100,18 +101,21 @@ def envelope(samples: ArrayLike, *, rate: float, rpm: float, orders: Mapping[str
         return Evidence(rpm, note=f"{note} {2 * top * rpm / 60:.0f} Hz.")
 
     longest = max(min(_SEGMENT_TURNS * turn, _SEGMENT_SAMPLES), 2 * MIN_TURNS * turn)
-    length = fft.prev_fast_len(int(min(len(samples), longest)), real=True)
+    segments = np.array_split(samples, math.ceil(len(samples) / longest))
+    length = fft.prev_fast_len(len(segments[-1]), real=True)
     turns = length / turn  # also the number of bins in one order
     splits = [split for split in _SPLITS if split == 1 or turn / 2 / split > 2 * top]
     bands = [(rate / 2 * i / split, rate / 2 * (i + 1) / split) for split in splits for i in range(split)]
-    ratio = _mean_spectra(samples, length=length, splits=splits, bins=max(math.ceil(top * turns), BLOCK))
+    bins = max(math.ceil(top * turns), BLOCK)
+    spectra = (envelope_spectra(segment[None, :length], splits=splits, bins=bins)[0] for segment in segments)
+    ratio = np.asarray(sum(spectra)) / len(segments)
     noise = _noise_threshold(len(bands))
     # A line of depth d stands d squared times the band's number of bins above the floor.
     least = np.maximum(noise, MIN_DEPTH**2 * np.diff(bands)[:, 0] * length / rate)
 
     peaks = _peaks(ratio)
     stray = _stray_bins(ratio.max(axis=0), shaft=turns, mains=[hz * length / rate for hz in _MAINS], least=noise)
-    clean = np.where(stray, 0, peaks)
+    clean, peaks = _widen(np.where(stray, 0, peaks)), _widen(peaks)
     found = {fault: _search(clean, order, turns=turns, least=least) for fault, order in orders.items()}
     hidden = [f for f in orders if found[f][0] <= 0 < _search(peaks, orders[f], turns=turns, least=least)[0]]
     best, band, _ = max(found.values())
@@ -128,13 +132,6 @@ def envelope(samples: ArrayLike, *, rate: float, rpm: float, orders: Mapping[str
         band=bands[band],
         note=" ".join(notes) or None,
     )
-
-
-def _mean_spectra(samples: np.ndarray, *, length: int, splits: list[int], bins: int) -> np.ndarray:
-    """Average the envelope spectra of half-overlapping segments that cover the recording."""
-    starts = np.linspace(0, len(samples) - length, round(2 * len(samples) / length) - 1).astype(int)
-    spectra = (envelope_spectra(samples[None, at : at + length], splits=splits, bins=bins)[0] for at in starts)
-    return np.asarray(sum(spectra)) / len(starts)
 
 
 def _noise_threshold(bands: int) -> float:
@@ -154,6 +151,7 @@ def _peaks(ratio: np.ndarray) -> np.ndarray:
 
 
 def _widen(ratio: np.ndarray) -> np.ndarray:
+    """Give each bin the highest of itself and its two neighbours."""
     padded = np.pad(ratio, [(0, 0), (1, 1)])
     return np.maximum(ratio, np.maximum(padded[:, :-2], padded[:, 2:]))
 
@@ -182,13 +180,13 @@ def _search(peaks: np.ndarray, order: float, *, turns: float, least: np.ndarray)
     It must also be twice as high as at the orders nearby, short of any sideband: slow knocks and surges of level fill
     all of them alike.
     """
-    steps = round(max(min(0.3, order / 4), SLIP * order) * turns * 3)
+    steps = round(max(min(_NEARBY, 0.6 * order), SLIP * order) * turns * 3)
     offsets = np.arange(-steps, steps + 1) / (3 * turns)
     bins = np.minimum(np.rint(np.outer(order + offsets, HARMONICS) * turns).astype(int), peaks.shape[1] - 1)
-    heights = np.sort(_widen(peaks)[:, bins])
-    near = np.abs(offsets) <= SLIP * order
-    far = np.abs(offsets) > 2 * SLIP * order + 2 / turns
-    needed = np.maximum(least, 2 * heights[:, far, -2].max(axis=1, initial=0))
-    margin = np.maximum(heights[:, near, -2], 1) / needed[:, None]
-    band, slip = np.unravel_index(margin.argmax(), margin.shape)
-    return 10 * math.log10(margin[band, slip]), int(band), float(order + offsets[near][slip])
+    heights = np.sort(peaks[:, bins])[..., -2]
+    slips = np.where(np.abs(offsets) <= SLIP * order, heights, -1).argmax(axis=1)
+    apart = np.abs(offsets - offsets[slips, None]) > SLIP * order + 3 / turns
+    needed = np.maximum(least, 2 * np.where(apart, heights, 0).max(axis=1))
+    margins = np.maximum(heights[np.arange(len(peaks)), slips], 1) / needed
+    band = int(margins.argmax())
+    return 10 * math.log10(margins[band]), band, float(order + offsets[slips[band]])

@@ -129,8 +129,10 @@ def envelope(
         print_table(header, ([f"{c:g}" if isinstance(c, float) else c for c in row] for row in rows))
     if csv_path:
         write_csv(csv_path, header, rows)
-    if errors := [result["error"] for result in results if "error" in result]:
-        raise BdxError(f"{len(errors)} of {len(results)} files could not be examined. {errors[0]}")
+    if errors := [result for result in results if "error" in result]:
+        file, error = errors[0]["file"], errors[0]["error"]
+        first = error if file in error else f"{file}: {error}"
+        raise BdxError(f"{len(errors)} of {len(results)} files could not be examined. {first}")
 
 
 def _sources(targets: Sequence[str], *, raw: str | None, config: str | None, has_orders: bool) -> list[Source]:
@@ -151,7 +153,11 @@ def _sources(targets: Sequence[str], *, raw: str | None, config: str | None, has
         raise BdxError(f"The bearing is not known. Give --orders {_ORDERS_FORM}, or --geometry {_GEOMETRY_FORM}.")
     from ..readers import find_recordings
 
-    return [Source(str(file), str(file), sha256="", label=None, condition="") for file in find_recordings(targets)]
+    # A file that is absent stays in the list, so that it fails alone.
+    files = [file for path in map(Path, targets) for file in (find_recordings([path]) if path.is_dir() else [path])]
+    if not files:
+        raise BdxError(f"There are no recordings in {', '.join(targets)}. Check the folder.")
+    return [Source(str(file), str(file), sha256="", label=None, condition="") for file in dict.fromkeys(files)]
 
 
 def _examine(source: Source) -> dict[str, Any]:

@@ -44,9 +44,8 @@ class OrderNet(nn.Module):
         self.margin = nn.Parameter(torch.tensor(_NORMAL_MARGIN))
         self.severity = nn.Linear(self.width, len(faults))
         kinds = torch.tensor([known.index(fault) for fault in faults])
-        same = (kinds[:, None] == kinds).float()
         self.register_buffer("kinds", kinds, persistent=False)
-        self.register_buffer("siblings", same / same.sum(0), persistent=False)
+        self.register_buffer("siblings", (kinds[:, None] == kinds).float().log(), persistent=False)
 
     def features(self, images: torch.Tensor) -> torch.Tensor:
         """uint8 (n, 28, 36) -> (n, width): for each fault, the detector's best response over bands and slips."""
@@ -59,9 +58,9 @@ class OrderNet(nn.Module):
         scores = self.score(features.reshape(-1, len(FAULTS), _PER_FAULT))[..., 0]
         # "Normal" means that no fault stands out from the rest, which needs no normal window to learn.
         scores = torch.cat([scores, scores.mean(dim=1, keepdim=True) + self.margin], dim=1)
-        # Classes of one fault type are told apart by a head that is centred over them, so it cannot favour a type.
-        severity = self.severity(features)
-        return scores[:, self.kinds] + severity - severity @ self.siblings
+        # Classes of one fault type share out its probability, and have no say in it.
+        severity = self.severity(features.detach())
+        return scores[:, self.kinds] + severity - (severity[:, None] + self.siblings).logsumexp(dim=2)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         return self.classify(self.features(images))
