@@ -11,13 +11,19 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from .errors import BdxError, choose
+from .errors import BdxError
 
 CONFIG = "datasets.yaml"
 COMMANDS = ("build", "envelope", "init", "inspect", "list", "preview", "verify")
 FAULTS = ("normal", "inner", "outer", "ball", "cage")
 FIELDS = ("label", "condition", "rpm", "bearing")
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 16 << 20, 16, 2_000_000
+_YAML_REMEDIES = {
+    rb"(?m)^ *\t": "It is indented with tabs: use spaces.",
+    rb"\xc2\xa0": "It has no-break spaces, as text copied from a web page does: type plain ones.",
+    rb"(?m)^```": "Remove the ``` lines.",
+    rb"": "Check the indentation, and put single quotes round a value that has any of { * : # \\",
+}
 
 
 def _rate(value: Any) -> Any:
@@ -78,7 +84,6 @@ Rate = Annotated[Positive, BeforeValidator(_rate)]
 Length = Annotated[str, BeforeValidator(_length)]
 Pattern = Annotated[Text, BeforeValidator(_pattern)]
 _lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-_position = BeforeValidator(lambda value: int(value) if isinstance(value, str) and value.isdecimal() else value)
 
 
 class _Model(BaseModel):
@@ -112,7 +117,7 @@ class Orders(_Model):
 
 
 class Geometry(_Model):
-    balls: Annotated[int, Field(gt=0)]
+    balls: Annotated[int, Field(ge=3)]
     ball_diameter: Positive
     pitch_diameter: Positive
     contact_angle: Annotated[float, Field(ge=0, le=90)] = 0.0
@@ -121,7 +126,7 @@ class Geometry(_Model):
 class Facts(_Model):
     """What may be said of a whole entry, a condition, a class or a file. The later in that list wins."""
 
-    channel: Annotated[Any, _position] = None
+    channel: Text | None = None  # the readers take "2" for a column's name if one has it, else for its position
     rate: Rate | None = None
     rpm: Annotated[Positive, BeforeValidator(_rpm)] | None = None
     bearing: Text | None = None
@@ -132,8 +137,6 @@ class Facts(_Model):
 
     @model_validator(mode="after")
     def _check_facts(self) -> Self:
-        if not isinstance(self.channel, str | int | None):
-            raise ValueError("'channel' takes one name or one column number")
         if self.orders and self.geometry:
             raise ValueError("give 'orders' or 'geometry', not both")
         if self.geometry and self.geometry.ball_diameter >= self.geometry.pitch_diameter:
@@ -232,16 +235,16 @@ def shipped_path() -> Path:
 
 def load_entry(name: str, *, config: str | Path | None = None) -> Entry:
     """Return the entry `name` of `config` (by default ./datasets.yaml), or else of the shipped catalogue."""
-    seen: dict[str, Entry] = {}
+    names: list[str] = []
     for path in _paths(config):
         nodes = read_nodes(path)
         if name in nodes:
             return _validate(path, name, nodes[name])
-        seen |= dict.fromkeys(nodes)  # type: ignore[arg-type]
-    try:
-        return choose("data set", name, seen)
-    except BdxError as error:
-        raise BdxError(f"{error} For your own recordings, run `bdx-prep init FOLDER`.") from None
+        names += nodes
+    raise BdxError(
+        f"No data set {name!r} in {config or CONFIG} or bdx's catalogue. "
+        f"Choose from: {', '.join(dict.fromkeys(names))}. For your own recordings, run `bdx-prep init FOLDER`."
+    )
 
 
 def load_entries(config: str | Path | None = None) -> dict[str, Entry]:
@@ -281,7 +284,7 @@ def read_nodes(path: Path) -> dict[str, yaml.Node]:
         root = yaml.compose(data, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        remedy = "Indent with spaces, and put single quotes round a value that has any of { * : # \\"
+        remedy = next(text for sign, text in _YAML_REMEDIES.items() if re.search(sign, data))
         raise BdxError(f"{path}{line}: not valid YAML ({error.problem}). {remedy}") from None
     except yaml.YAMLError:
         raise BdxError(f"{path} is not UTF-8 text, or holds a control character. Save it as UTF-8.") from None
@@ -289,7 +292,11 @@ def read_nodes(path: Path) -> dict[str, yaml.Node]:
         return {}
     if not isinstance(root, yaml.MappingNode):
         raise BdxError(f"{path} holds no entries. Start each with 'name:' on a line, and indent its keys below.")
-    return _pairs(path, root)
+    nodes, keys = _pairs(path, root), [field.alias or name for name, field in Entry.model_fields.items()]
+    for name, node in nodes.items():
+        if name in keys and not (isinstance(node, yaml.MappingNode) and "files" in _pairs(path, node)):
+            raise BdxError(f"{path}: the key {name!r} belongs to no data set. Indent it under a data set's name.")
+    return nodes
 
 
 def _pairs(path: Path, node: yaml.Node) -> dict[str, yaml.Node]:

@@ -163,13 +163,14 @@ def match_files(entry: Entry, paths: Iterable[str]) -> list[Match]:
     by_name = defaultdict(list)
     for path in paths:
         by_name[path.rpartition("/")[2].casefold()].append(path)
-    matches = []
+    matches, listed = [], {item.file for item in entry.files}
     for item in entry.files:
         if not item.is_pattern:
             name = item.file.casefold()
             found = by_name[name.rpartition("/")[2]]
             if not item.sha256:
                 found = [path for path in found if f"/{path.casefold()}".endswith(f"/{name}")]
+                found = [path for path in found if path == item.file or path not in listed]
                 found = [item.file] if item.file in found and "/" in item.file else found
             matches.append(Match(item.file, item, found, {}))
     taken = {path for match in matches for path in match.paths}
@@ -193,7 +194,7 @@ class _Pattern:
         self.precision = text.count("/"), len(re.sub(r"[*?]", "", outline))
 
     def tails(self, path: str, known: Callable[[str, str], bool] = lambda *_: False) -> tuple[str, list[Fields]] | None:
-        """Return the shortest end of `path` that fits, and every way of reading the fields from it."""
+        """Return the end of `path` that fits, and every way of reading the fields from it."""
         parts = path.split("/")
         for depth in [self.depth] if self.depth else range(len(parts), 0, -1):
             tail = "/".join(parts[-depth:])
@@ -268,7 +269,8 @@ def _match_patterns(entry: Entry, paths: list[str]) -> list[Match]:
                 "or spell out the rest of the name in the pattern, with * for a part that varies."
             )
         matches.setdefault((name.casefold(), id(item)), Match(name, item, [], likely[0])).paths.append(path)
-    return list(matches.values())
+    used = {id(match.item) for match in matches.values()}
+    return [*matches.values(), *(Match(item.file, item, [], {}) for _, item in patterns if id(item) not in used)]
 
 
 def _source(entry: Entry, match: Match, path: str, url: str, digest: str) -> Source:
@@ -287,12 +289,14 @@ def _source(entry: Entry, match: Match, path: str, url: str, digest: str) -> Sou
         "conditions", item.condition or fields.get("condition") or rpm or NO_CONDITION, entry.conditions
     )
     label = item.label or fields.get("label")
+    # A hidden label still says how its file is read: its class may have a rate or channel of its own.
+    of_class = [facts for name, facts in entry.class_facts.items() if label and name.casefold() == label.casefold()]
     hidden = condition.casefold() in map(str.casefold, entry.unlabelled)
     if hidden or (label and label.casefold() in set(NO_LABEL) - set(map(str.casefold, entry.classes))):
         label = None
     label = label and spelled("classes", label, entry.classes)
     facts = {"fault": label.lower()} if label and label.lower() in FAULTS else {}
-    for level in (entry, entry.condition_facts.get(condition), entry.class_facts.get(label or ""), item):
+    for level in (entry, entry.condition_facts.get(condition), *of_class, item):
         facts |= level.stated() if level else {}
     source = Source(path, url, digest, label, condition, **facts)  # type: ignore[arg-type]
     source = replace(source, rpm=float(rpm) if rpm else source.rpm, bearing=fields.get("bearing", source.bearing))

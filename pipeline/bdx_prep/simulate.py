@@ -7,6 +7,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
+from .catalog import read_nodes
 from .errors import BdxError, choose
 
 RATE = 12_000
@@ -64,6 +65,7 @@ def simulate_rig(
     writers = [choose("format", name, {"mat": _write_mat, "csv": _write_csv}) for name in formats]
     config, recordings = Path(folder) / "datasets.yaml", Path(folder) / "simulated"
     ours = config.is_file() and config.read_bytes().startswith(HEADER.strip().encode())
+    ours = ours and list(read_nodes(config)) == ["demo"]
     if not ours and (config.exists() or recordings.exists()):
         raise BdxError(f"{folder} already has a datasets.yaml or a folder 'simulated' of its own. Give another folder.")
     recordings.mkdir(parents=True, exist_ok=True)
