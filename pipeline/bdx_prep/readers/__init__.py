@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import BdxError
 from . import channels, rates
-from .contents import Column, Rate
+from .contents import NO_VALUES, Column, Rate
 from .find import find_recordings
 from .formats import opened
 from .results import GIVE_RATE, NO_RATE, Channel, Description, Signal
@@ -74,7 +74,7 @@ def describe(path: str | Path, *, channel: str | int | None = None, rate: float 
     _check_rate(rate)
     with opened(str(path)) as contents:
         columns = contents.columns
-        numeric = [column for column in columns if column.role != "text"]
+        numeric = [column for column in columns if column.role not in NO_VALUES]
         data = dict(zip(numeric, contents.load(numeric), strict=True))
         found = channels.candidates(contents)
         chosen = found[0] if len(found) == 1 else None

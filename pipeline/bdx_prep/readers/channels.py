@@ -73,7 +73,7 @@ def role(column: Column, columns: Sequence[Column]) -> str:
     """Say what a column is, from its name and its first values."""
     if column.role:
         return column.role
-    if column in columns[:4] and split_clock(columns):
+    if column in (clock := split_clock(columns)):
         return "clock"
     head = column.head()
     steps = np.diff(head)
@@ -82,7 +82,7 @@ def role(column: Column, columns: Sequence[Column]) -> str:
         return "index" if np.median(steps) == 1 and not (head % 1).any() and not time_unit(column) else "time"
     if column.named and rises and steps.any() and _INDEX.fullmatch(squeeze(column.name)):
         return "index"
-    if _counts_up(head):
+    if not clock and _counts_up(head):
         return "time" if not column.named and ((head % 1).any() or time_unit(column)) else "index"
     return "signal" if steps.any() else "constant"
 

@@ -16,6 +16,7 @@ MAX_CHANNELS = 4096
 MAX_ITEMS = 100_000  # arrays, fields and cells in one file
 HEAD_ROWS = 1000  # enough values to tell a clock from vibration
 
+NO_VALUES = ("text", "empty")  # the roles of columns that cannot be loaded
 CUT_SHORT = "the file is truncated: it ends in the middle of its data. Download or copy it again."
 
 
@@ -77,10 +78,10 @@ def in_memory(values: np.ndarray) -> Callable[[], np.ndarray]:
     return lambda: values
 
 
-def check_size(size: int) -> None:
-    if size > MAX_BYTES:
+def check_size(size: int, limit: int = MAX_BYTES) -> None:
+    if size > limit:
         raise BdxError(
-            f"it holds {size / 2**30:.1f} GiB, and the limit is {MAX_BYTES / 2**30:g} GiB. Split it into shorter files."
+            f"it holds {size / 2**30:.1f} GiB, and the limit is {limit / 2**30:g} GiB. Split it into shorter files."
         )
 
 

@@ -36,8 +36,8 @@ class Channel:
 
     column: int  # 0-based, as `channel=` takes it
     name: str
-    role: str  # "signal", "constant", "time", "clock", "index" or "text"
-    length: int | None  # samples; None for text
+    role: str  # "signal", "constant", "time", "clock", "index", "text" or "empty"
+    length: int | None  # samples; None for text and empty columns
     unit: str | None
     rate: float | None  # Hz
 

@@ -21,6 +21,7 @@ class Lazy:
 
     shape: tuple[int, ...]
     load: Callable[[], np.ndarray]
+    attributes: Mapping[str, object] | None = None
 
 
 class _Tree:
@@ -46,6 +47,8 @@ class _Tree:
                 self.walk(path if len(value) == 1 else (*path, str(at)), child)
         elif isinstance(value, Lazy):
             self.arrays.append((path, value))
+            if value.attributes:
+                self.walk(path, {key: item for key, item in value.attributes.items() if np.ndim(item) == 0})  # type: ignore[arg-type]
         elif isinstance(value, str | int | float):
             self.scalars[path[:-1]][path[-1]] = value
 

@@ -1,0 +1,128 @@
+"""The separator and decimal mark of delimited text, worked out from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..errors import BdxError
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--", "?"}
+COMMENTS = ("#", "%", "//")
+# The time of day is all that a rate needs, and unlike the date it can be read only one way.
+CLOCK = r"(?:(\d{1,2}):)?(\d{1,2}):(\d\d(?:[.,:]\d+)?)"
+
+_NUMBER = re.compile(
+    r"[-+\u2212]?(?:(?:\d+(?:[.,' \xa0\u202f]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:[ed][-+]?\d+)?|nan|inf(?:inity)?)", re.I
+)
+_COMMA_NUMBER = re.compile(r"[-+]?\d+(?:,\d+)?(?:e[-+]?\d+)?|nan|-?inf", re.I)
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+def kind(cell: str) -> str:
+    """Return "missing", "number", "clock" or "text"."""
+    if cell.lower() in MISSING:
+        return "missing"
+    if len(cell) > 64:
+        return "text"
+    if _NUMBER.fullmatch(cell):
+        return "number"
+    return "clock" if re.search(CLOCK, cell) and len(re.findall(r"[^\W\d]", cell)) <= 10 else "text"
+
+
+def split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = " ".join(line.split())
+    # The csv module refuses very long fields, which only a line without quotes is likely to have.
+    quoted = '"' in line and len(line) < 100_000
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if quoted else line.split(separator)
+    return [cell.strip() for cell in cells]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    decimal: str = "."
+    grouped: bool = False  # the other mark stands between thousands
+
+    def plain(self) -> dict[str, str]:
+        """Return the replacements that turn one of this dialect's numbers into one of Python's."""
+        marks = {",": "."} if self.decimal == "," else {}
+        if self.grouped:
+            marks["." if self.decimal == "," else ","] = ""
+        return {"\u2212": "-", "d": "e", "D": "e"} | dict.fromkeys("' \xa0\u202f", "") | marks
+
+
+def _comma_is_decimal(body: Sequence[str], lines: Sequence[str]) -> bool:
+    """Decide whether lines such as "0,123" hold one number or two."""
+    rows = [line.split() for line in lines if _COMMA_NUMBER.fullmatch(line.split()[-1])]
+    tokens = [token for line in body for token in line.split() if "," in token and ":" not in token]
+    if not tokens:  # the only commas are inside timestamps
+        return all(_COMMA_NUMBER.fullmatch(line.split()[-1]) for line in body if "," in line)
+    if sum(bool(_COMMA_NUMBER.fullmatch(token)) for token in tokens) < 0.8 * len(tokens):
+        return False
+    if len(rows[-1]) > 1:
+        return True
+    pairs = [row[0].split(",") for row in rows if len(row) == 1 and "," in row[0]]
+    steps = {int(b[0]) - int(a[0]) for a, b in pairwise(pairs)}
+    counter = len(pairs) > 4 and min(steps) > 0
+    if not counter and any(whole == "-0" or re.match(r"0\d|.*[eE]", part) for whole, part in pairs):
+        return True
+    first = next(at for at, line in enumerate(lines) if _COMMA_NUMBER.fullmatch(line.strip()))
+    if first or counter:
+        return not counter and len(split(lines[first - 1], ",")) == 1
+    raise BdxError(
+        f"{','.join(pairs[0])!r} could be one number with a decimal comma, or two columns. "
+        'Add a first line that names each column, such as "accel" or "x,y".'
+    )
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """Return the separator of the numeric block, which the end of the head lies in."""
+    lines = [line for line in lines if line.strip()]
+    if lines and (declared := re.fullmatch(r'"?sep=([\t;|,])"?\W*', lines[0])):
+        return declared[1]
+    # Titles and footers are mostly letters; rows are mostly digits, even with a column of labels.
+    digits = [line for line in lines[-400:] if re.search(r"\d", line)]
+    rows = [line for line in digits if not re.search(r"(?!nan|inf)\b[^\W\d]{3}", line[:200], re.I)]
+    body = (rows if len(rows) >= min(4, len(digits) / 4) else digits)[-200:]
+    body = [_QUOTED.sub("0", line[:2000]) for line in body[len(body) // 4 :]]
+    counts = Counter(mark for line in body for mark in SEPARATORS if mark in line)
+    for mark in "\t;|,":
+        inside = sum(mark in line.strip() for line in body)  # a tab may be only padding
+        leading = mark == "\t" and counts[mark] and not any(counts[other] > len(body) / 2 for other in ";| ")
+        if inside > len(body) / 2 and (mark != "," or not _comma_is_decimal(body, lines)):
+            padding = mark == "\t" and all(re.search(r"[,;]\t", line) for line in body)
+            if not padding:
+                return mark
+        elif leading and counts[mark] > len(body) / 2 and not any(re.search(r"\..*,|,.*[-.]", line) for line in body):
+            return mark
+    # One column is read as if tabs separated it, which keeps a title such as "Drive end (g)" whole.
+    return " " if sum(len(line.split()) > 1 for line in body) > len(body) / 2 else "\t"
+
+
+def find_decimal(separator: str, columns: Sequence[Sequence[str]]) -> Dialect:
+    """Tell the decimal mark from a mark between thousands, given the numbers of each column."""
+    cells = [cell for column in columns for cell in column]
+
+    def groups(mark: str) -> re.Pattern[str]:
+        return re.compile(rf"[-+\u2212]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^\d{mark}]\d*)?")
+
+    marked = {mark: [cell for cell in cells if mark in cell] for mark in ".,"}
+    certain = [mark for mark in ".," if not all(map(groups(mark).fullmatch, marked[mark]))]
+    if len(certain) == 2:  # columns or rows from different sources; both marks are read as decimal
+        return Dialect(separator, ",")
+    if certain:
+        return Dialect(separator, certain[0], grouped=bool(marked["," if certain[0] == "." else "."]))
+    if any(cell.count(",") > 1 for cell in cells) or any(cell.count(".") > 1 for cell in cells):
+        return Dialect(separator, "." if any(cell.count(",") > 1 for cell in cells) else ",", grouped=True)
+    for column in columns:
+        if (cell := next((cell for cell in column if "," in cell), None)) and any("," not in c for c in column):
+            raise BdxError(
+                f"the comma in {cell!r} could be a decimal mark or stand between thousands. "
+                "Save the file without thousands separators."
+            )
+    return Dialect(separator, "," if marked[","] else ".")

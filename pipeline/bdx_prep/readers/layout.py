@@ -1,0 +1,176 @@
+"""Where the table in a text file begins, and what the lines above it say."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from ..errors import BdxError
+from .contents import HEAD_ROWS, Facts
+from .dialect import COMMENTS, Dialect, find_decimal, find_separator, kind, split
+from .metadata import SECONDS, facts, split_unit, squeeze
+
+_RUN = 8  # this many rows on end are the table, and not numbers in a preamble
+_UNITS = {*SECONDS, "", "g", "mg", "v", "mv", "volt", "volts", "ms2", "mms", "mms2", "ins", "mm", "μm", "um", "n", "nm"}
+_UNITS |= {"pa", "rpm", "hz", "c", "degc", "a", "counts", "mss"}
+_PAIR = re.compile(
+    r'([^\W\d][^:=\uff1a,;\t|"]{0,60}?)\s*([:=\uff1a,;\t|"][\s:=,;|"]*|\s)'  # a name, and what ends it
+    r"(\d[\d.,\' ]*(?:[eE][-+]?\d+)?) ?([^\W\d][\w/]*)?"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    above: list[str]  # the lines before the first row
+    rows: list[str]  # the first rows
+    kinds: list[str]  # of each column: "number", "clock", "text" or "missing"
+    names: list[str]  # "" where a column has none
+    units: list[str | None]
+
+    def is_row(self, line: str) -> bool:
+        return _is_row(split(line, self.dialect.separator), self.kinds)
+
+
+def _kinds(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return what each column mostly holds, without the empty columns that trailing separators make."""
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    width = max(width, min(map(len, rows[:_RUN]), default=0))  # the last columns may end early
+    kinds = []
+    for column in list(zip_longest(*rows, fillvalue=""))[:width]:
+        counts = Counter(filter("missing".__ne__, map(kind, column)))
+        kinds.append(counts.most_common(1)[0][0] if counts else "missing")
+    return kinds
+
+
+def _is_row(cells: Sequence[str], kinds: Sequence[str]) -> bool:
+    """Whether cells belong to the table. One bad value does not make a row part of the preamble or the footer."""
+    found = [kind(cell) for cell in cells]
+    pairs = [(got, usual) for got, usual in zip(found, kinds, strict=False) if usual in ("number", "clock")]
+    if not any(got == usual for got, usual in pairs) or (cells[0].startswith(COMMENTS) and found[0] == "text"):
+        return False
+    if kinds[0] == "missing" and found[0] == "text":  # LabVIEW: "Samples, 10, 10" above ", 0.1, 0.2"
+        return False
+    return pairs[0][0] == pairs[0][1] or all(got in (usual, "missing") for got, usual in pairs)
+
+
+def _first_row(table: Sequence[Sequence[str]], kinds: Sequence[str]) -> int | None:
+    filled = [at for at, cells in enumerate(table) if any(cells)]
+    needed = min(2, sum(usual != "missing" for usual in kinds))
+    start = None
+    for n, at in enumerate(filled):
+        cells = table[at]
+        if _is_row(cells, kinds):
+            if start is None and len(cells) >= needed:
+                start = n
+            if start is not None and n - start >= _RUN:
+                break
+        elif start is not None and not cells[0].startswith(COMMENTS):
+            # A header follows, so those were settings. In one column, only whole numbers can be told from samples.
+            settings = needed > 1 or all(table[row][0].isdecimal() for row in filled[start:n])
+            if settings and not any(kind(cell) == "number" for cell in cells[:1]) and len(filled) - n > n - start:
+                start = None
+    if start is None:
+        return None
+    # pandas names unnamed columns 0, 1, 2..., after an empty name for the index.
+    first, second = table[filled[start]], table[filled[min(start + 1, len(filled) - 1)]]
+    numbers = first[1:] if first[0] == "" else first
+    counted = len(first) > 1 and list(numbers) == [str(n) for n in range(len(numbers))]
+    if counted and (first[0] == "" != second[0] or not all(cell.lstrip("-").isdecimal() for cell in second)):
+        start += 1
+    return filled[min(start, len(filled) - 1)]
+
+
+def _titles(line: str, separator: str, kinds: Sequence[str]) -> list[str] | None:
+    """Return one title a column, or None if the line is not a header of this table."""
+    line = line.lstrip("#%/ ") if line.startswith(COMMENTS) else line
+    cells = split(line, separator)
+    used = [at for at, usual in enumerate(kinds) if usual != "missing"]
+    if separator == " " and len(cells) != len(kinds):  # a title may have spaces in it
+        options = re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", line), re.split(r"\s{2,}|\t|, ?", line.strip())
+        cells = next((option for option in options if len(option) == len(kinds)), cells)
+    filled = [cell for cell in cells if cell]
+    if len(filled) == len(used) and len(cells) != len(kinds):  # columns lined up with several tabs
+        return [filled[used.index(at)] if at in used else "" for at in range(len(kinds))]
+    if len(cells) == len(kinds) - 1 and len(used) == len(kinds) and (len(cells) > 1 or kinds[0] == "text"):
+        return ["", *cells]  # no title for the row names, or one for a date and a time
+    fits = len(cells) > used[-1] and len(filled) <= len(kinds) + (separator != " ")
+    titled = sum(bool(cell) for cell in cells[1 : len(kinds)]) or len(kinds) == 1
+    setting = len(filled) == 2 and kind(filled[0]) == "text" and kind(filled[1]) == "number" and len(used) != 2
+    return [*cells, *[""] * len(kinds)][: len(kinds)] if fits and titled and not setting else None
+
+
+def _header(above: Sequence[str], separator: str, kinds: Sequence[str]) -> tuple[list[str], list[str | None]]:
+    """Return the names and units of the columns."""
+    lines = [line for line in above if re.search(r"\w", line)]
+    units: list[str | None] = [None] * len(kinds)
+    titles = None
+    for line in reversed(lines[-2:]):
+        if _states_something(line, separator) or (cells := _titles(line, separator, kinds)) is None:
+            break
+        if titles is not None:
+            units = [cell.strip("[]()") or None for cell in titles]
+        titles = cells
+        known = [squeeze(cell).replace("²", "2") in _UNITS or not split_unit(cell)[0] for cell in cells if cell]
+        if sum(known) <= len(known) / 2:
+            break
+    for cells in (split(line, separator) for line in lines):
+        if cells[0] == "Y_Unit_Label":  # LabVIEW
+            units = [None, *(cell or None for cell in cells[1:]), *units][: len(kinds)]
+    names = [" ".join(title.split()) for title in titles or [""] * len(kinds)]
+    return names, [unit or split_unit(name)[1] for name, unit in zip(names, units, strict=True)]
+
+
+def _states_something(line: str, separator: str) -> bool:
+    return line.startswith("sep=") or preamble_facts([line], Dialect(separator)) != Facts()
+
+
+def _settings(line: str, dialect: Dialect) -> Iterator[tuple[str, str]]:
+    """Yield the (name, value) pairs of a line such as "Sample rate: 25,600 Hz; Range: 50 g"."""
+    if moment := re.match(r'\W*([^\W\d][\w ]{0,20}?)["\s]*[:=,;\t][\s",;]*(\d[^,;\t"]+)', line):
+        yield moment[1], moment[2]
+    for name, between, number, unit in _PAIR.findall(line):
+        number = number.strip(" ,.")
+        if "," in between and '"' not in between:
+            number = number.partition(",")[0]
+        thousands = r"[1-9]\d{0,2}(?:[,' ]\d{3})+" if dialect.decimal == "." else r"[1-9]\d{0,2}(?:[.' ]\d{3})+"
+        if (whole := re.match(rf"{thousands}(?!\d)", number)) and not unit.lower().startswith("k"):
+            number = re.sub(r"\D", "", whole[0]) + number[whole.end() :]
+        value = f"{number.split()[0].replace(',', '.')} {unit}"
+        words = name.split()
+        # The name may end a sentence: "Pump 3 sampled at 12 kHz".
+        for start in range(max(len(words) - 4, 0), len(words)):
+            if facts([pair := (" ".join(words[start:]), value)]) != Facts():
+                yield pair
+                break
+
+
+def preamble_facts(above: Sequence[str], dialect: Dialect) -> Facts:
+    return facts(dict.fromkeys(pair for line in above for pair in _settings(line[:300], dialect)))
+
+
+def find_layout(lines: Sequence[str]) -> Layout:
+    """Find the table in the first lines of a file."""
+    separator = find_separator(lines)
+    table = [split(line, separator) for line in lines]
+    numeric = [cells for cells in table[-400:] if "number" in map(kind, cells[:64])]
+    guess = _kinds(numeric[len(numeric) // 2 :])
+    start = _first_row(table, guess) if "number" in guess else None
+    if start is None:
+        raise BdxError(
+            f"no table of numbers was found in its first {len(lines):,} lines. "
+            "Save the recording with one sample to a row and one channel to a column."
+        )
+    rows = [at for at in range(start, min(start + HEAD_ROWS, len(lines))) if _is_row(table[at], guess)]
+    kinds = _kinds([table[at] for at in rows])
+    numbers = [
+        [table[row][at] for row in rows if len(table[row]) > at and kind(table[row][at]) == "number"]
+        for at, usual in enumerate(kinds)
+        if usual == "number"
+    ]
+    names, units = _header(lines[:start], separator, kinds)
+    while kinds[-1] == "missing" and not names[len(kinds) - 1]:
+        kinds.pop()
+    dialect = find_decimal(separator, numbers)
+    return Layout(dialect, list(lines[:start]), [lines[at] for at in rows], kinds, names, units)

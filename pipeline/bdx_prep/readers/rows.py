@@ -1,0 +1,148 @@
+"""Blocks of text rows to numbers, with polars."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from ..errors import BdxError
+from .dialect import CLOCK, COMMENTS, MISSING, kind, split
+from .layout import Layout
+
+_HALF_DAY = 43_200.0  # seconds; a clock that wraps, at midnight or at one o'clock, falls back by a multiple of it
+
+
+def _single_spaces(block: bytes) -> bytes:
+    """Leave one space between cells and none around them."""
+    chars = np.frombuffer(b"\n" + block.replace(b"\t", b" ") + b"\n", np.uint8)
+    chars = chars[np.append((chars[:-1] != 32) | (chars[1:] > 32), True)]
+    return chars[1:-1][(chars[1:-1] != 32) | (chars[:-2] != 10)].tobytes()
+
+
+def _seconds_of_day(cell: pl.Expr) -> pl.Expr:
+    hour, minute, second = (cell.str.extract_groups(CLOCK).struct[at] for at in range(3))
+    second = second.str.replace_many([",", ":"], ["."]).cast(pl.Float64)
+    return hour.cast(pl.Float64).fill_null(0) * 3600 + minute.cast(pl.Float64) * 60 + second
+
+
+class Parser:
+    """Reads some columns of a table, a block at a time, so that memory follows the result and not the file."""
+
+    def __init__(self, layout: Layout, wanted: Sequence[int]) -> None:
+        self.layout, self.wanted, self.separator = layout, wanted, layout.dialect.separator
+        rows = [" ".join(row.split()) if self.separator == " " else row for row in layout.rows]
+        self.marks = Counter(row.count(self.separator) for row in rows).most_common(1)[0][0]
+        self.width = Counter(len(split(row, self.separator)) for row in rows[:50]).most_common(1)[0][0]
+        self.quote = '"' if any(re.search(r'(^|[\s,;|])"', row) for row in rows) else None
+        self.line = len(layout.above)  # lines before the current block
+        self.blank = self.repeated = 0  # lines skipped between rows
+
+    def _frame(self, block: bytes, types: Sequence[type[pl.DataType]], columns: Sequence[int] | None) -> pl.DataFrame:
+        return pl.read_csv(
+            block,
+            has_header=False,
+            separator=self.separator,
+            quote_char=self.quote,
+            decimal_comma=self.layout.dialect.decimal == ",",
+            schema={str(at): dtype for at, dtype in enumerate(types)},
+            columns=columns,
+            truncate_ragged_lines=columns is None,
+            encoding="utf8-lossy"
+            if pl.String in (types if columns is None else [types[at] for at in columns])
+            else "utf8",
+        )
+
+    def _clean(self, block: bytes) -> pl.DataFrame | None:
+        """Parse a block in which every row is complete and plain, or return None."""
+        if self.layout.dialect.grouped or max(self.wanted) >= self.width:
+            return None
+        clocks = [at for at in self.wanted if self.layout.kinds[at] == "clock"]
+        types = [pl.Float64 if at in self.wanted and at not in clocks else pl.String for at in range(self.width)]
+        try:
+            frame = self._frame(block, types, sorted(self.wanted))
+        except pl.exceptions.PolarsError:
+            return None
+        if clocks:
+            frame = (
+                frame.lazy().with_columns(_seconds_of_day(pl.col(str(at))).alias(str(at)) for at in clocks).collect()
+            )
+        # polars does not look at the cells that it skips, so a row with one too many or too few would pass.
+        marks = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self.separator)) if self.marks else 0
+        if marks != self.marks * frame.height or any(frame.null_count().row(0)):
+            return None
+        self.line += frame.height
+        return frame
+
+    def _number(self, at: int) -> pl.Expr:
+        cell = pl.col(str(at))
+        if self.layout.kinds[at] == "clock":
+            return _seconds_of_day(cell)
+        return cell.str.replace_many(self.layout.dialect.plain()).cast(pl.Float64, strict=False)
+
+    def _untidy(self, block: bytes) -> pl.DataFrame:
+        """Parse a block cell by cell: blank rows and comments go, missing values stay, anything else is an error."""
+        width = len(self.layout.kinds)
+        full_row = self.separator.encode() * width + b"\n"  # polars takes the number of columns from the first row
+        frame = self._frame(full_row + block, [pl.String] * (width + 1), None)
+        empty_quotes = pl.col("0").is_not_null() & (pl.col("0") == "") & (width == 1)  # how pandas writes a lone NaN
+        frame = frame.select(pl.all().str.strip_chars().fill_null(""), quoted=empty_quotes)
+        frame = frame.with_row_index("line", self.line).slice(1)
+        self.line += frame.height
+        first = pl.col("0")
+        blank = pl.all_horizontal(pl.col(str(at)) == "" for at in range(width + 1)) & ~pl.col("quoted")
+        comment = pl.any_horizontal(first.str.starts_with(mark) for mark in COMMENTS) & ~first.str.contains(
+            r"^#[A-Z/0]+[!?A]$"
+        )
+        titles = {split(line, self.separator)[0] for line in self.layout.above}
+        repeated = first.is_in([title for title in titles if kind(title) == "text"])
+        self.blank += frame.select(blank.sum()).item()
+        self.repeated += frame.select(repeated.sum()).item()
+        frame = frame.filter(~(blank | comment | repeated))
+
+        ragged = pl.col(str(width)).str.contains(r"^[-+]?[\d.,]+(?:[eE][-+]?\d+)?$")
+        if self.separator == " ":  # nothing marks the place of a missing value
+            ragged |= (pl.col(str(width - 1)) == "") & (pl.col("line") < self.line)
+        if (bad := frame.filter(ragged)).height:
+            raise BdxError(
+                f"line {bad['line'][0]:,} does not have {width} values like the rows before it. Correct or remove it."
+            )
+        numbers = frame.select(self._number(at).alias(str(at)) for at in self.wanted)
+        for values in numbers:
+            unread = frame.filter(values.is_null())
+            if (bad := unread.filter(~pl.col(values.name).str.to_lowercase().is_in(MISSING))).height:
+                raise BdxError(
+                    f"line {bad['line'][0]:,} has {bad[values.name][0][:60]!r} in column {values.name}, "
+                    "where a number belongs. Correct or remove that line."
+                )
+        # Null now stands for an empty cell alone, and NaN for one that says a value is missing.
+        return numbers.select(pl.when(frame[v.name] != "").then(v.fill_null(np.nan)).alias(v.name) for v in numbers)
+
+    def preview(self) -> list[np.ndarray]:
+        """Return the wanted columns of the first rows, with NaN for whatever is not a number."""
+        rows = [split(row, self.separator) for row in self.layout.rows]
+        frame = pl.DataFrame({str(at): [row[at] if at < len(row) else "" for row in rows] for at in self.wanted})
+        return [values.to_numpy() for values in frame.select(self._number(at).alias(str(at)) for at in self.wanted)]
+
+    def parse(self, blocks: Iterable[bytes]) -> list[np.ndarray]:
+        """Return the wanted columns. Empty cells are NaN, except at the end of a column, which is then shorter."""
+        # A bytearray grows in place, whereas joining arrays would need the memory twice.
+        buffers, lengths = [bytearray() for _ in self.wanted], [0] * len(self.wanted)
+        for block in blocks:
+            block = _single_spaces(block) if self.separator == " " else block
+            frame = self._clean(block)
+            frame = self._untidy(block) if frame is None else frame
+            for n, at in enumerate(self.wanted):
+                values = frame[str(at)]
+                if values.null_count() < len(values):
+                    filled = values.is_not_null().arg_true()[-1] + 1 if values.has_nulls() else len(values)
+                    lengths[n] = len(buffers[n]) // 8 + filled
+                for chunk in values.get_chunks():
+                    buffers[n] += chunk.to_numpy().data
+        columns = [np.frombuffer(buffer, np.float64)[:length] for buffer, length in zip(buffers, lengths, strict=True)]
+        for at, column in zip(self.wanted, columns, strict=True):
+            if self.layout.kinds[at] == "clock":
+                for row in np.flatnonzero(np.diff(column) < 60 - _HALF_DAY)[:64]:
+                    column[row + 1 :] += _HALF_DAY * round((column[row] - column[row + 1]) / _HALF_DAY)
+        return columns
