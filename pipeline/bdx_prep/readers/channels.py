@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import BdxError
 from .contents import Column, Contents
 from .metadata import SECONDS, squeeze
+from .rates import unwrap
 
 _TIME = re.compile(
     r"(?:elapsed|rel|relative|abs|absolute|sample|unix|epoch|date)?"
@@ -35,10 +36,14 @@ def _time_name(column: Column) -> re.Match[str] | None:
     return next(filter(None, map(_TIME.fullmatch, names)), None)
 
 
+def _stated_unit(column: Column) -> float | None:
+    return SECONDS.get(squeeze(column.unit)) if column.unit and "/" not in column.unit else None  # m/s is not ms
+
+
 def time_unit(column: Column) -> float | None:
     """Return the seconds in one unit of a time column, from its unit, its name or the size of a Unix time."""
-    if column.unit and squeeze(column.unit) in SECONDS:
-        return SECONDS[squeeze(column.unit)]
+    if stated := _stated_unit(column):
+        return stated
     if (match := _time_name(column)) and match[1]:
         return SECONDS[match[1]]
     head = column.head()
@@ -47,15 +52,17 @@ def time_unit(column: Column) -> float | None:
 
 def _may_be_time(column: Column) -> bool:
     """Whether the column could be a clock, judged without reading it."""
-    return (
-        column.role == "time" or not column.named or bool(_time_name(column)) or squeeze(column.unit or "") in SECONDS
-    )
+    if column.role == "time" or not column.named or _stated_unit(column):
+        return True
+    if column.unit and column.aliases[:1] == ("T",):  # a temperature
+        return False
+    return bool(_time_name(column) or re.search(r"^time|\stime\b", column.name, re.IGNORECASE))
 
 
 def clock_seconds(hour: np.ndarray, minute: np.ndarray, second: np.ndarray, part: np.ndarray) -> np.ndarray:
     """Join four clock columns. The last counts tenths, hundredths, milliseconds or microseconds."""
     top = np.nanmax(part)
-    return hour * 3600.0 + minute * 60.0 + second + part / next((n for n in (10, 100, 1000) if top < n), 1e6)
+    return unwrap(hour * 3600.0 + minute * 60.0 + second + part / next((n for n in (10, 100, 1000) if top < n), 1e6))
 
 
 def split_clock(columns: Sequence[Column]) -> list[Column]:

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,13 +9,14 @@ from itertools import pairwise
 from ..errors import BdxError
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--", "?"}
+MISSING = {"", "-", "--", "?", "na", "n/a", "null", "none", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
 COMMENTS = ("#", "%", "//")
 # The time of day is all that a rate needs, and unlike the date it can be read only one way.
 CLOCK = r"(?:(\d{1,2}):)?(\d{1,2}):(\d\d(?:[.,:]\d+)?)"
 
 _NUMBER = re.compile(
-    r"[-+\u2212]?(?:(?:\d+(?:[.,' \xa0\u202f]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:[ed][-+]?\d+)?|nan|inf(?:inity)?)", re.I
+    r"[-+\u2212]?(?:(?:\d+(?:[.,' \xa0\u202f]\d{3})*(?:[.,\uff0e]\d*)?|[.,]\d+)(?:[ed][-+]?\d+)?|nan|inf(?:inity)?)",
+    re.I,
 )
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(?:,\d+)?(?:e[-+]?\d+)?|nan|-?inf", re.I)
 _QUOTED = re.compile(r'"[^"]*"')
@@ -58,22 +58,22 @@ class Dialect:
 
 def _comma_is_decimal(body: Sequence[str], lines: Sequence[str]) -> bool:
     """Decide whether lines such as "0,123" hold one number or two."""
-    rows = [line.split() for line in lines if _COMMA_NUMBER.fullmatch(line.split()[-1])]
-    tokens = [token for line in body for token in line.split() if "," in token and ":" not in token]
-    if not tokens:  # the only commas are inside timestamps
+    tokens = [token for line in body for token in line.split() if "," in token]
+    if all(":" in token for token in tokens):  # "12:00:00,5" is a time, unless nothing follows it
         return all(_COMMA_NUMBER.fullmatch(line.split()[-1]) for line in body if "," in line)
+    tokens = [token for token in tokens if ":" not in token]
     if sum(bool(_COMMA_NUMBER.fullmatch(token)) for token in tokens) < 0.8 * len(tokens):
         return False
-    if len(rows[-1]) > 1:
+    if sum(len(line.split()) > 1 for line in body) > len(body) / 2:
         return True
-    pairs = [row[0].split(",") for row in rows if len(row) == 1 and "," in row[0]]
+    alone = [at for at, line in enumerate(lines) if _COMMA_NUMBER.fullmatch(line.strip()[:64])]
+    pairs = [lines[at].strip()[:64].split(",") for at in alone if "," in lines[at]]
     steps = {int(b[0]) - int(a[0]) for a, b in pairwise(pairs)}
     counter = len(pairs) > 4 and min(steps) > 0
     if not counter and any(whole == "-0" or re.match(r"0\d|.*[eE]", part) for whole, part in pairs):
         return True
-    first = next(at for at, line in enumerate(lines) if _COMMA_NUMBER.fullmatch(line.strip()))
-    if first or counter:
-        return not counter and len(split(lines[first - 1], ",")) == 1
+    if counter or alone[0]:  # the header, if there is one, says how many columns there are
+        return not counter and len(split(lines[alone[0] - 1], ",")) == 1
     raise BdxError(
         f"{','.join(pairs[0])!r} could be one number with a decimal comma, or two columns. "
         'Add a first line that names each column, such as "accel" or "x,y".'
@@ -89,16 +89,10 @@ def find_separator(lines: Sequence[str]) -> str:
     digits = [line for line in lines[-400:] if re.search(r"\d", line)]
     rows = [line for line in digits if not re.search(r"(?!nan|inf)\b[^\W\d]{3}", line[:200], re.I)]
     body = (rows if len(rows) >= min(4, len(digits) / 4) else digits)[-200:]
-    body = [_QUOTED.sub("0", line[:2000]) for line in body[len(body) // 4 :]]
-    counts = Counter(mark for line in body for mark in SEPARATORS if mark in line)
+    body = [_QUOTED.sub("q", line[:2000]).strip() for line in body[len(body) // 4 :]]
+    body = [re.sub(r"([,;])\t+", r"\1", line) for line in body]  # a tab may be only padding
     for mark in "\t;|,":
-        inside = sum(mark in line.strip() for line in body)  # a tab may be only padding
-        leading = mark == "\t" and counts[mark] and not any(counts[other] > len(body) / 2 for other in ";| ")
-        if inside > len(body) / 2 and (mark != "," or not _comma_is_decimal(body, lines)):
-            padding = mark == "\t" and all(re.search(r"[,;]\t", line) for line in body)
-            if not padding:
-                return mark
-        elif leading and counts[mark] > len(body) / 2 and not any(re.search(r"\..*,|,.*[-.]", line) for line in body):
+        if sum(mark in line for line in body) > len(body) / 2 and (mark != "," or not _comma_is_decimal(body, lines)):
             return mark
     # One column is read as if tabs separated it, which keeps a title such as "Drive end (g)" whole.
     return " " if sum(len(line.split()) > 1 for line in body) > len(body) / 2 else "\t"
@@ -125,4 +119,5 @@ def find_decimal(separator: str, columns: Sequence[Sequence[str]]) -> Dialect:
                 f"the comma in {cell!r} could be a decimal mark or stand between thousands. "
                 "Save the file without thousands separators."
             )
-    return Dialect(separator, "," if marked[","] else ".")
+    # Semicolons go with decimal commas, which a recording that begins with zeros has yet to show.
+    return Dialect(separator, "," if marked[","] or (separator == ";" and not marked["."]) else ".")

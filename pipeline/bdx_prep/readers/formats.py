@@ -27,7 +27,7 @@ IMPOSTORS = {
     ),
     rb"version https://git-lfs": "it is a Git LFS pointer, not a recording. Run `git lfs pull` in its repository.",
     rb"\x1f\x8b|Rar!|7z\xbc\xaf|\xfd7zXZ|BZh\d1AY": "it is a compressed archive. Unpack it first.",
-    rb"\Z": "the file is empty. Download or copy it again.",
+    rb"\x00*\Z": "the file is empty, or begins with nothing but zeros. Download or copy it again.",
 }
 
 

@@ -16,7 +16,7 @@ _UNITS = {*SECONDS, "", "g", "mg", "v", "mv", "volt", "volts", "ms2", "mms", "mm
 _UNITS |= {"pa", "rpm", "hz", "c", "degc", "a", "counts", "mss"}
 _PAIR = re.compile(
     r'([^\W\d][^:=\uff1a,;\t|"]{0,60}?)\s*([:=\uff1a,;\t|"][\s:=,;|"]*|\s)'  # a name, and what ends it
-    r"(\d[\d.,\' ]*(?:[eE][-+]?\d+)?) ?([^\W\d][\w/]*)?"
+    r"(\d[\d.,\' ]*(?:[eE][-+]?\d+)?)(?= ?([^\W\d][\w/]*+(?![:=]))?)"
 )
 
 
@@ -40,6 +40,7 @@ def _kinds(rows: Sequence[Sequence[str]]) -> list[str]:
     kinds = []
     for column in list(zip_longest(*rows, fillvalue=""))[:width]:
         counts = Counter(filter("missing".__ne__, map(kind, column)))
+        counts += Counter(number=counts["number"])  # a column in which many numbers are misspelt is still not text
         kinds.append(counts.most_common(1)[0][0] if counts else "missing")
     return kinds
 
@@ -67,12 +68,15 @@ def _first_row(table: Sequence[Sequence[str]], kinds: Sequence[str]) -> int | No
             if start is not None and n - start >= _RUN:
                 break
         elif start is not None and not cells[0].startswith(COMMENTS):
-            # A header follows, so those were settings. In one column, only whole numbers can be told from samples.
-            settings = needed > 1 or all(table[row][0].isdecimal() for row in filled[start:n])
-            if settings and not any(kind(cell) == "number" for cell in cells[:1]) and len(filled) - n > n - start:
+            # Numbers above a header are settings. In one column, only whole numbers can be told from samples.
+            header = sum(kind(cell) == "text" for cell in cells) >= max(2, len(cells) - 1)
+            whole = all(cell.isdecimal() for row in filled[start:n] for cell in table[row])
+            if (header or whole) and len(filled) - n > n - start:
                 start = None
     if start is None:
         return None
+    while start and all(kind(cell) == "missing" and "-" not in cell for cell in table[filled[start - 1]]):
+        start -= 1
     # pandas names unnamed columns 0, 1, 2..., after an empty name for the index.
     first, second = table[filled[start]], table[filled[min(start + 1, len(filled) - 1)]]
     numbers = first[1:] if first[0] == "" else first
@@ -96,8 +100,8 @@ def _titles(line: str, separator: str, kinds: Sequence[str]) -> list[str] | None
     if len(cells) == len(kinds) - 1 and len(used) == len(kinds) and (len(cells) > 1 or kinds[0] == "text"):
         return ["", *cells]  # no title for the row names, or one for a date and a time
     fits = len(cells) > used[-1] and len(filled) <= len(kinds) + (separator != " ")
-    titled = sum(bool(cell) for cell in cells[1 : len(kinds)]) or len(kinds) == 1
-    setting = len(filled) == 2 and kind(filled[0]) == "text" and kind(filled[1]) == "number" and len(used) != 2
+    titled = sum(bool(cell) for cell in cells[1 : len(kinds)]) or len(used) == 1
+    setting = len(filled) == 2 and kind(filled[0]) == "text" and kind(filled[1]) == "number"
     return [*cells, *[""] * len(kinds)][: len(kinds)] if fits and titled and not setting else None
 
 
@@ -128,9 +132,10 @@ def _states_something(line: str, separator: str) -> bool:
 
 def _settings(line: str, dialect: Dialect) -> Iterator[tuple[str, str]]:
     """Yield the (name, value) pairs of a line such as "Sample rate: 25,600 Hz; Range: 50 g"."""
-    if moment := re.match(r'\W*([^\W\d][\w ]{0,20}?)["\s]*[:=,;\t][\s",;]*(\d[^,;\t"]+)', line):
+    if moment := re.match(r'\W*([^\W\d][\w ]{0,20}?)["\s]*[:=,;\t][\s",;]*(\d+[-/.]\w+[-/.]\d[^,;\t"]*)', line):
         yield moment[1], moment[2]
     for name, between, number, unit in _PAIR.findall(line):
+        unit = "" if number.rstrip().endswith(",") else unit
         number = number.strip(" ,.")
         if "," in between and '"' not in between:
             number = number.partition(",")[0]
@@ -153,7 +158,8 @@ def preamble_facts(above: Sequence[str], dialect: Dialect) -> Facts:
 def find_layout(lines: Sequence[str]) -> Layout:
     """Find the table in the first lines of a file."""
     separator = find_separator(lines)
-    table = [split(line, separator) for line in lines]
+    # pandas writes a missing value that is alone on its line as two quotes.
+    table = [["nan"] if line == '""' else split(line, separator) for line in lines]
     numeric = [cells for cells in table[-400:] if "number" in map(kind, cells[:64])]
     guess = _kinds(numeric[len(numeric) // 2 :])
     start = _first_row(table, guess) if "number" in guess else None

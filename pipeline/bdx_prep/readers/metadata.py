@@ -16,7 +16,7 @@ SECONDS = {
     **dict.fromkeys(("min", "minutes"), 60.0),
 }
 _HERTZ = {"": 1, "hz": 1, "ss": 1, "sas": 1, "sps": 1, "sampless": 1, "samplessec": 1, "samplespersecond": 1}
-_HERTZ |= {"k": 1e3, "khz": 1e3, "kss": 1e3, "ksas": 1e3, "ksps": 1e3, "mhz": 1e6}
+_HERTZ |= dict.fromkeys(("k", "khz", "kss", "ksas", "ksps"), 1000) | {"mhz": 1_000_000}
 
 # Keys are matched in lower case, without spaces or punctuation; the group takes a unit, as in "fs_khz".
 _RATE = re.compile(
@@ -63,13 +63,13 @@ def facts(items: Iterable[tuple[str, object]]) -> Facts:
             continue
         number, unit = quantity
         if (match := _RATE.fullmatch(key)) and match[1] in _HERTZ and unit in _HERTZ:
-            rates.append(Rate(float(number * int(_HERTZ[unit or match[1]])), repr(name)))
+            rates.append(Rate(float(number * _HERTZ[unit or match[1]]), repr(name)))
         elif (match := _INTERVAL.fullmatch(key)) and (scale := SECONDS.get(unit or match[1] or "s")):
             # A binary float does not show how it was rounded: trust it to the six digits that formats keep.
             written = number if isinstance(value, str) else Decimal(f"{number:.5e}")
             rates.append(from_interval(written * Decimal(str(scale)).normalize(), repr(name)))
         elif key in ("rate", "ratehz") and unit in _HERTZ:
-            bare.append(Rate(float(number * int(_HERTZ[unit])), repr(name)))
+            bare.append(Rate(float(number * _HERTZ[unit]), repr(name)))
         elif _RPM.fullmatch(key) or (_SPEED.fullmatch(key) and unit in ("rpm", "rmin")):
             speeds.add(float(number))
     # "rate" alone is the sampling rate, but beside "sr" it is the shaft's, in Hz (the MFPT layout).

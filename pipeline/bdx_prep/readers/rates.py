@@ -13,6 +13,7 @@ AGREEMENT = 0.01
 # A time column without a unit is in seconds if that gives a rate in this range. Milliseconds give a lower one.
 PLAUSIBLE_HZ = (99.0, 1e7)
 _BLOCK = 1 << 16
+_HALF_DAY = 43_200.0  # seconds
 
 
 def _roundings(hz: float) -> Iterator[float]:
@@ -28,6 +29,13 @@ def from_interval(seconds: Decimal, source: str) -> Rate:
         hz = next((r for r in _roundings(hz) if abs(r / hz - 1) <= min(slack, AGREEMENT / 2.2)), hz)
     # "0.001" is a setting rather than a rounded figure; "0.000020" may well stand for 51.2 kHz.
     return Rate(hz, source, slack if len(seconds.as_tuple().digits) > 1 else 0.0)
+
+
+def unwrap(seconds: np.ndarray) -> np.ndarray:
+    """Make times of day run on past midnight, or past one o'clock on a 12-hour dial. Works in place."""
+    for row in np.flatnonzero(np.diff(seconds) < 60 - _HALF_DAY)[:64]:
+        seconds[row + 1 :] += _HALF_DAY * round((seconds[row] - seconds[row + 1]) / _HALF_DAY)
+    return seconds
 
 
 def _first_jump(times: np.ndarray, tick: float) -> int | None:

@@ -1,8 +1,10 @@
 """Blocks of text rows to numbers, with polars."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -10,8 +12,9 @@ import polars as pl
 from ..errors import BdxError
 from .dialect import CLOCK, COMMENTS, MISSING, kind, split
 from .layout import Layout
+from .rates import unwrap
 
-_HALF_DAY = 43_200.0  # seconds; a clock that wraps, at midnight or at one o'clock, falls back by a multiple of it
+_AHEAD = min(max(pl.thread_pool_size(), 2), 8)  # blocks in memory at once
 
 
 def _single_spaces(block: bytes) -> bytes:
@@ -27,6 +30,10 @@ def _seconds_of_day(cell: pl.Expr) -> pl.Expr:
     return hour.cast(pl.Float64).fill_null(0) * 3600 + minute.cast(pl.Float64) * 60 + second
 
 
+def _missing(cell: pl.Expr) -> pl.Expr:
+    return cell.str.to_lowercase().is_in(MISSING)
+
+
 class Parser:
     """Reads some columns of a table, a block at a time, so that memory follows the result and not the file."""
 
@@ -35,7 +42,8 @@ class Parser:
         rows = [" ".join(row.split()) if self.separator == " " else row for row in layout.rows]
         self.marks = Counter(row.count(self.separator) for row in rows).most_common(1)[0][0]
         self.width = Counter(len(split(row, self.separator)) for row in rows[:50]).most_common(1)[0][0]
-        self.quote = '"' if any(re.search(r'(^|[\s,;|])"', row) for row in rows) else None
+        inches = any('"' in row for row in rows) and not any(re.search(r'(^|[\s,;|])"', row) for row in rows)
+        self.quote = None if inches else '"'
         self.line = len(layout.above)  # lines before the current block
         self.blank = self.repeated = 0  # lines skipped between rows
 
@@ -45,7 +53,7 @@ class Parser:
             has_header=False,
             separator=self.separator,
             quote_char=self.quote,
-            decimal_comma=self.layout.dialect.decimal == ",",
+            decimal_comma=self.layout.dialect.decimal == "," and pl.Float64 in types,
             schema={str(at): dtype for at, dtype in enumerate(types)},
             columns=columns,
             truncate_ragged_lines=columns is None,
@@ -72,7 +80,6 @@ class Parser:
         marks = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self.separator)) if self.marks else 0
         if marks != self.marks * frame.height or any(frame.null_count().row(0)):
             return None
-        self.line += frame.height
         return frame
 
     def _number(self, at: int) -> pl.Expr:
@@ -92,9 +99,7 @@ class Parser:
         self.line += frame.height
         first = pl.col("0")
         blank = pl.all_horizontal(pl.col(str(at)) == "" for at in range(width + 1)) & ~pl.col("quoted")
-        comment = pl.any_horizontal(first.str.starts_with(mark) for mark in COMMENTS) & ~first.str.contains(
-            r"^#[A-Z/0]+[!?A]$"
-        )
+        comment = pl.any_horizontal(first.str.starts_with(mark) for mark in COMMENTS) & ~_missing(first)
         titles = {split(line, self.separator)[0] for line in self.layout.above}
         repeated = first.is_in([title for title in titles if kind(title) == "text"])
         self.blank += frame.select(blank.sum()).item()
@@ -111,7 +116,7 @@ class Parser:
         numbers = frame.select(self._number(at).alias(str(at)) for at in self.wanted)
         for values in numbers:
             unread = frame.filter(values.is_null())
-            if (bad := unread.filter(~pl.col(values.name).str.to_lowercase().is_in(MISSING))).height:
+            if (bad := unread.filter(~_missing(pl.col(values.name)))).height:
                 raise BdxError(
                     f"line {bad['line'][0]:,} has {bad[values.name][0][:60]!r} in column {values.name}, "
                     "where a number belongs. Correct or remove that line."
@@ -125,24 +130,44 @@ class Parser:
         frame = pl.DataFrame({str(at): [row[at] if at < len(row) else "" for row in rows] for at in self.wanted})
         return [values.to_numpy() for values in frame.select(self._number(at).alias(str(at)) for at in self.wanted)]
 
-    def parse(self, blocks: Iterable[bytes]) -> list[np.ndarray]:
-        """Return the wanted columns. Empty cells are NaN, except at the end of a column, which is then shorter."""
-        # A bytearray grows in place, whereas joining arrays would need the memory twice.
-        buffers, lengths = [bytearray() for _ in self.wanted], [0] * len(self.wanted)
-        for block in blocks:
+    def _frames(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, pl.DataFrame]]:
+        """Yield each block's size and rows. A few blocks are parsed ahead, while others are read and copied."""
+
+        def attempt(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
             block = _single_spaces(block) if self.separator == " " else block
-            frame = self._clean(block)
-            frame = self._untidy(block) if frame is None else frame
+            return block, self._clean(block)
+
+        with ThreadPoolExecutor(_AHEAD) as pool:
+            started = ((len(block), pool.submit(attempt, block)) for block in blocks)
+            pending = deque(islice(started, _AHEAD))
+            while pending:
+                pending.extend(islice(started, 1))
+                size, future = pending.popleft()
+                block, frame = future.result()
+                self.line += 0 if frame is None else frame.height
+                yield size, self._untidy(block) if frame is None else frame
+
+    def parse(self, blocks: Iterable[bytes], size: int) -> list[np.ndarray]:
+        """Return the wanted columns of about `size` bytes of rows.
+
+        Empty cells are NaN, except at the end of a column, which is then shorter.
+        """
+        columns, lengths = [np.empty(0) for _ in self.wanted], [0] * len(self.wanted)
+        rows = done = 0
+        for block_size, frame in self._frames(blocks):
+            done += block_size
             for n, at in enumerate(self.wanted):
                 values = frame[str(at)]
+                if rows + len(values) > len(columns[n]):
+                    # Joining blocks would need the memory twice, whereas room that is never written costs none.
+                    room = np.empty(int((rows + len(values)) * 1.25 * max(size / max(done, 1), 1)))
+                    room[:rows], columns[n] = columns[n][:rows], room
                 if values.null_count() < len(values):
-                    filled = values.is_not_null().arg_true()[-1] + 1 if values.has_nulls() else len(values)
-                    lengths[n] = len(buffers[n]) // 8 + filled
-                for chunk in values.get_chunks():
-                    buffers[n] += chunk.to_numpy().data
-        columns = [np.frombuffer(buffer, np.float64)[:length] for buffer, length in zip(buffers, lengths, strict=True)]
-        for at, column in zip(self.wanted, columns, strict=True):
-            if self.layout.kinds[at] == "clock":
-                for row in np.flatnonzero(np.diff(column) < 60 - _HALF_DAY)[:64]:
-                    column[row + 1 :] += _HALF_DAY * round((column[row] - column[row + 1]) / _HALF_DAY)
-        return columns
+                    lengths[n] = rows + (values.is_not_null().arg_true()[-1] + 1 if values.has_nulls() else len(values))
+                chunks = [chunk.to_numpy() for chunk in values.get_chunks()] or [np.empty(0)]
+                np.concatenate(chunks, out=columns[n][rows : rows + len(values)])
+            rows += frame.height
+        columns = [column[:length] for column, length in zip(columns, lengths, strict=True)]
+        return [
+            unwrap(c) if self.layout.kinds[at] == "clock" else c for at, c in zip(self.wanted, columns, strict=True)
+        ]

@@ -57,7 +57,7 @@ def read(path: Path) -> Contents:
         book = CalamineWorkbook.from_filelike(file)
     sheets = {}
     for title in book.sheet_names:
-        rows: list = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+        rows: list = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
         # Numbers may have been pasted as text. A sheet of notes has few either way.
         count = sum(any(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", str(c)) for c in row) for row in rows[:5000])
         sheets[title] = rows, count

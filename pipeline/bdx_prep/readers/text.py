@@ -12,6 +12,7 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from ..errors import BdxError
+from .channels import is_constant
 from .contents import Column, Contents, Facts, check_width, in_memory
 from .dialect import SEPARATORS, find_decimal, kind, split
 from .layout import Layout, find_layout, preamble_facts
@@ -19,9 +20,9 @@ from .metadata import facts, split_unit
 from .rows import Parser
 
 HEAD_BYTES = 1 << 17  # the table must begin this early
-BLOCK_BYTES = 1 << 24
+BLOCK_BYTES = 1 << 22
 _FOOTER_LINES = 200
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", "latin_1"]
 _BOM = "\ufeff"
 
 
@@ -29,12 +30,13 @@ class _Text:
     def __init__(self, opener: Callable[[], IO[bytes]]) -> None:
         self.opener = opener
         with opener() as file:
-            head = file.read(HEAD_BYTES)
+            head, self.size = file.read(HEAD_BYTES), file.seek(0, io.SEEK_END)
         # The sample must not end inside a character. No byte below "0" is part of a longer one, except in UTF-16.
         whole = len(head) < HEAD_BYTES
         sample = head if whole or b"\0" in head else head.rstrip(bytes(range(48, 256))) or head
-        match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-        if match is None or re.search(r"[\0-\x08]", str(match).rstrip("\0")):
+        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False)
+        match = min(matches, key=lambda m: ("\0" in str(m)[:8], m.encoding != "utf_8"), default=None)
+        if match is None or len(re.findall(r"[\0-\x08]", str(match).rstrip("\0"))) > len(sample) / 100:
             raise BdxError(
                 "it is neither text nor a format that bdx knows (MATLAB v5 or later, HDF5, NPY, NPZ, WAV, Excel, "
                 "TDMS, UFF). If it is a download, fetch it again; otherwise export it as CSV."
@@ -85,7 +87,7 @@ class _Text:
 
     def load(self, wanted: Sequence[int]) -> list[np.ndarray]:
         parser = Parser(self.layout, wanted)
-        values = parser.parse(self.blocks()) if wanted else []
+        values = parser.parse(self.blocks(), self.size) if wanted else []
         skipped = {"blank rows": parser.blank, "repeated header lines": parser.repeated}
         self.warnings[:] = [f"{what} between the samples were skipped ({n:,})." for what, n in skipped.items() if n]
         return values
@@ -118,7 +120,7 @@ def _along_rows(text: _Text, stated: Facts) -> Contents:
             first = [cell.decode(errors="replace") for cell in cells[:1000]]
             dialect = replace(find_decimal(separator, [first]), separator="\t")
             parser = Parser(Layout(dialect, [], first, ["number"], [name], [None]), [0])
-            values = parser.parse([b"\n".join(cell or b"nan" for cell in cells[: -1 if not cells[-1] else None])])[0]
+            values = parser.parse([b"\n".join(cell or b"nan" for cell in cells[: -1 if not cells[-1] else None])], 0)[0]
             columns.append(Column(name or str(len(columns)), in_memory(values), facts=stated, named=bool(name)))
     return Contents(f"text, separated by {SEPARATORS[separator]}, one channel to a line", columns)
 
@@ -133,9 +135,7 @@ def read_stream(opener: Callable[[], IO[bytes]]) -> Contents:
     numeric = [at for at, usual in enumerate(layout.kinds) if usual in ("number", "clock")]
     previews = dict(zip(numeric, Parser(layout, numeric).preview(), strict=True))
     # A column that repeats one value may be a setting, such as the rate.
-    settings = facts(
-        (layout.names[at], float(v[0])) for at, v in previews.items() if len(v) and not (abs(v - v[0]) > 0).any()
-    )
+    settings = facts((layout.names[at], float(v[0])) for at, v in previews.items() if len(v) and is_constant(v))
     first = split(layout.rows[0], layout.dialect.separator)
     stamps = [("timestamp", cell) for cell, usual in zip(first, layout.kinds, strict=False) if usual == "clock"]
     stated = Facts(stated.rates + settings.rates, stated.rpm, facts(stamps).time or stated.time)

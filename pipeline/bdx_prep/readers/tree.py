@@ -97,7 +97,7 @@ def columns_of(root: Mapping[str, object]) -> list[Column]:
         if max(shape) < min(SHORT, longest):
             continue
         name, load, stated = ".".join(path), cache(array.load), tree.facts_for(path)
-        aliases = (name, path[-1])
+        aliases: Keys = (name, path[-1])
         if path[-1].lower() in ("data", "values"):  # a struct that describes one channel, as in Paderborn's files
             name = tree.label(path, "name", "label") or name
             aliases += tuple(key for key in path[-2:-1] if not key.isdecimal())
