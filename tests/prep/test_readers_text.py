@@ -39,6 +39,7 @@ ORDINARY = {
     "one column below its settings": ("200\n12000\naccel\n" + rows("{x}"), None),
     "one column, padded": (rows("  {x:14.7e}  "), None),
     "one column, quoted decimal commas": (rows('"{x}"', comma=True), None),
+    "one column below a title and an empty row": ('Pump 3\n""\naccel\n' + rows("{x}"), None),
     "one row": (",".join(map(str, X)) + "\n", None),
     "no header": (TX, 12000),
     "time last": ("accel,time\n" + rows("{x},{t:.7f}"), 12000),
@@ -56,6 +57,9 @@ ORDINARY = {
     "pandas index": (",accel\n" + rows("{i},{x}"), None),
     "pandas index, unnamed column": (",0\n" + rows("{i},{x}"), None),
     "pandas unnamed columns": ("0,1\n" + TX, 12000),
+    "pandas unnamed column": ("0\n" + rows("{x}"), None),
+    "time in another language": ("Czas,drgania\n" + TX, 12000),
+    "an angle is not time": ("angle,accel\n" + TX, None),
     "index and time": ("Unnamed: 0,time,accel\n" + rows("{i},{t:.7f},{x}"), 12000),
     "R's row names": ('"time" "accel"\n' + rows('"{i}" {t:.7f} {x}'), 12000),
     "sample numbers called time": ("time,accel\n" + rows("{i},{x}"), None),
@@ -112,7 +116,7 @@ def test_a_missing_value_keeps_its_place(save, cell, row):
     cells[row], expected[row] = cell, np.nan
     table = "time,accel\n" + "".join(f"{t},{c}\n" for t, c in zip(T, cells, strict=True))
     np.testing.assert_array_equal(read(save(table)).samples, expected)
-    if cell:  # alone on its line, an empty cell is a blank row
+    if cell and (row or cell != '""'):  # alone on its line, an empty cell is a blank row
         np.testing.assert_array_equal(read(save("\n".join(["accel", *cells]))).samples, expected)
 
 
@@ -155,6 +159,25 @@ def test_a_comma_that_the_file_cannot_settle_is_asked_about(save):
         read(save(body))
     assert read(save("x,y\n" + body), channel="y").samples[0] == int(body[4:7])
     assert read(save("accel\n" + body)).samples[0] == float(body[:7].replace(",", "."))
+
+
+def test_commas_in_both_roles_are_refused(save):
+    with pytest.raises(BdxError, match="both separators and decimal marks"):
+        read(save("a,b\n" + rows("{x},{y}", comma=True)), channel=1)
+
+
+def test_decimal_commas_after_a_long_silence(save):
+    np.testing.assert_array_equal(read(save("0\n" * 1500 + rows("{x}", comma=True))).samples, np.r_[[0] * 1500, X])
+
+
+def test_three_header_lines(save):
+    signal = read(save("time,x,y\ns,m/s,g\nfloat,float,float\n" + rows("{t:.7f},{x},{y}")), channel="x")
+    assert (signal.rate, signal.unit) == (12000, "m/s")
+
+
+def test_an_open_quote_is_named(save):
+    with pytest.raises(BdxError, match=r"quote .* is not closed"):
+        read(save(TX.replace("0.0150000,", '"0.0150000,')))
 
 
 def test_thousands_separators(save):

@@ -59,6 +59,12 @@ def _may_be_time(column: Column) -> bool:
     return bool(_time_name(column) or re.search(r"^time|\stime\b", column.name, re.IGNORECASE))
 
 
+def _leads(column: Column, columns: Sequence[Column]) -> bool:
+    """Whether this is the first column of a table, where time stands whatever its name, and is no other axis."""
+    other_axis = column.unit or re.search(r"freq|hz|angle|deg|rev|order|pos|dist|rpm|speed", column.name.lower())
+    return column is columns[0] and column.preview is not None and not other_axis
+
+
 def clock_seconds(hour: np.ndarray, minute: np.ndarray, second: np.ndarray, part: np.ndarray) -> np.ndarray:
     """Join four clock columns. The last counts tenths, hundredths, milliseconds or microseconds."""
     top = np.nanmax(part)
@@ -90,7 +96,8 @@ def role(column: Column, columns: Sequence[Column]) -> str:
     if column.named and rises and steps.any() and _INDEX.fullmatch(squeeze(column.name)):
         return "index"
     if not clock and _counts_up(head):
-        return "time" if not column.named and ((head % 1).any() or time_unit(column)) else "index"
+        timed = not column.named or _leads(column, columns)
+        return "time" if timed and ((head % 1).any() or time_unit(column)) else "index"
     return "signal" if steps.any() else "constant"
 
 
@@ -99,10 +106,10 @@ def clock_for(column: Column, columns: Sequence[Column]) -> list[Column]:
     if clock := split_clock(columns):
         return clock
     at = columns.index(column)
-    nearest = (c for c in (*reversed(columns[:at]), *columns[at + 1 :]) if c.rows == column.rows and _may_be_time(c))
+    nearest = (c for c in (*reversed(columns[:at]), *columns[at + 1 :]) if c.rows == column.rows)
     stalled: list[Column] = []
     for other in nearest:
-        if role(other, columns) == "time":
+        if (_may_be_time(other) or _leads(other, columns)) and role(other, columns) == "time":
             if _counts_up(other.head()):
                 return [other]
             stalled = stalled or [other]

@@ -68,6 +68,8 @@ def _comma_is_decimal(body: Sequence[str], lines: Sequence[str]) -> bool:
         return True
     alone = [at for at, line in enumerate(lines) if _COMMA_NUMBER.fullmatch(line.strip()[:64])]
     pairs = [lines[at].strip()[:64].split(",") for at in alone if "," in lines[at]]
+    if not pairs:
+        return False
     steps = {int(b[0]) - int(a[0]) for a, b in pairwise(pairs)}
     counter = len(pairs) > 4 and min(steps) > 0
     if not counter and any(whole == "-0" or re.match(r"0\d|.*[eE]", part) for whole, part in pairs):
@@ -119,5 +121,6 @@ def find_decimal(separator: str, columns: Sequence[Sequence[str]]) -> Dialect:
                 f"the comma in {cell!r} could be a decimal mark or stand between thousands. "
                 "Save the file without thousands separators."
             )
-    # Semicolons go with decimal commas, which a recording that begins with zeros has yet to show.
-    return Dialect(separator, "," if marked[","] or (separator == ";" and not marked["."]) else ".")
+    # A recording that begins with zeros has yet to show its decimal mark; with "," the parser accepts either.
+    unseen = separator != "," and not marked["."] and any(set(column) <= {"0", "-0"} for column in columns)
+    return Dialect(separator, "," if marked[","] or unseen else ".")

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from ..errors import BdxError
 from .contents import HEAD_ROWS, Facts
 from .dialect import COMMENTS, Dialect, find_decimal, find_separator, kind, split
 from .metadata import SECONDS, facts, split_unit, squeeze
 
+_NO_TABLE = "no table of numbers was found near its start. Save one sample to a row and one channel to a column."
 _RUN = 8  # this many rows on end are the table, and not numbers in a preamble
 _UNITS = {*SECONDS, "", "g", "mg", "v", "mv", "volt", "volts", "ms2", "mms", "mms2", "ins", "mm", "μm", "um", "n", "nm"}
 _UNITS |= {"pa", "rpm", "hz", "c", "degc", "a", "counts", "mss"}
@@ -77,11 +78,11 @@ def _first_row(table: Sequence[Sequence[str]], kinds: Sequence[str]) -> int | No
         return None
     while start and all(kind(cell) == "missing" and "-" not in cell for cell in table[filled[start - 1]]):
         start -= 1
-    # pandas names unnamed columns 0, 1, 2..., after an empty name for the index.
-    first, second = table[filled[start]], table[filled[min(start + 1, len(filled) - 1)]]
-    numbers = first[1:] if first[0] == "" else first
-    counted = len(first) > 1 and list(numbers) == [str(n) for n in range(len(numbers))]
-    if counted and (first[0] == "" != second[0] or not all(cell.lstrip("-").isdecimal() for cell in second)):
+    # pandas names unnamed columns 0, 1, 2..., after an empty name for the index, and never writes a float as "0".
+    first, rest = table[filled[start]], [table[at] for at in filled[start + 1 : start + HEAD_ROWS]]
+    indexed = bool(rest) and first[0] == "" != rest[0][0]
+    counted = list(first[indexed:]) == [str(n) for n in range(len(first) - indexed)]
+    if counted and (indexed or not any(cell.lstrip("+-").isdecimal() for cells in rest for cell in cells)):
         start += 1
     return filled[min(start, len(filled) - 1)]
 
@@ -105,24 +106,28 @@ def _titles(line: str, separator: str, kinds: Sequence[str]) -> list[str] | None
     return [*cells, *[""] * len(kinds)][: len(kinds)] if fits and titled and not setting else None
 
 
+def _are_units(cells: Sequence[str]) -> bool:
+    known = [squeeze(cell).replace("²", "2") in _UNITS or not split_unit(cell)[0] for cell in cells if cell]
+    return sum(known) > len(known) / 2 or squeeze(cells[0]) in SECONDS
+
+
 def _header(above: Sequence[str], separator: str, kinds: Sequence[str]) -> tuple[list[str], list[str | None]]:
     """Return the names and units of the columns."""
     lines = [line for line in above if re.search(r"\w", line)]
-    units: list[str | None] = [None] * len(kinds)
-    titles = None
-    for line in reversed(lines[-2:]):
+    stack: list[list[str]] = []  # the lines that fit the table, from the bottom up
+    for line in reversed(lines[-3:]):
         if _states_something(line, separator) or (cells := _titles(line, separator, kinds)) is None:
             break
-        if titles is not None:
-            units = [cell.strip("[]()") or None for cell in titles]
-        titles = cells
-        known = [squeeze(cell).replace("²", "2") in _UNITS or not split_unit(cell)[0] for cell in cells if cell]
-        if sum(known) <= len(known) / 2:
+        stack.append(cells)
+    titles, units = stack[0] if stack else [""] * len(kinds), list[str | None]([None] * len(kinds))
+    for lower, upper in pairwise(stack):
+        if _are_units(lower):
+            titles, units = upper, [cell.strip("[]()") or None for cell in lower]
             break
     for cells in (split(line, separator) for line in lines):
         if cells[0] == "Y_Unit_Label":  # LabVIEW
             units = [None, *(cell or None for cell in cells[1:]), *units][: len(kinds)]
-    names = [" ".join(title.split()) for title in titles or [""] * len(kinds)]
+    names = [" ".join(title.split()) for title in titles]
     return names, [unit or split_unit(name)[1] for name, unit in zip(names, units, strict=True)]
 
 
@@ -158,16 +163,12 @@ def preamble_facts(above: Sequence[str], dialect: Dialect) -> Facts:
 def find_layout(lines: Sequence[str]) -> Layout:
     """Find the table in the first lines of a file."""
     separator = find_separator(lines)
-    # pandas writes a missing value that is alone on its line as two quotes.
-    table = [["nan"] if line == '""' else split(line, separator) for line in lines]
+    table = [split(line, separator) for line in lines]
     numeric = [cells for cells in table[-400:] if "number" in map(kind, cells[:64])]
     guess = _kinds(numeric[len(numeric) // 2 :])
     start = _first_row(table, guess) if "number" in guess else None
     if start is None:
-        raise BdxError(
-            f"no table of numbers was found in its first {len(lines):,} lines. "
-            "Save the recording with one sample to a row and one channel to a column."
-        )
+        raise BdxError(_NO_TABLE)
     rows = [at for at in range(start, min(start + HEAD_ROWS, len(lines))) if _is_row(table[at], guess)]
     kinds = _kinds([table[at] for at in rows])
     numbers = [
@@ -175,6 +176,12 @@ def find_layout(lines: Sequence[str]) -> Layout:
         for at, usual in enumerate(kinds)
         if usual == "number"
     ]
+    if not numbers:
+        raise BdxError(_NO_TABLE)
+    if separator == "," and start and 2 < 2 * len(table[start - 1]) == len(kinds) == len(numbers):
+        header = all(kind(cell) == "text" for cell in table[start - 1])
+        if header and all(cell.isdecimal() for column in numbers[1::2] for cell in column):
+            raise BdxError("its commas seem to be both separators and decimal marks. Export it with semicolons.")
     names, units = _header(lines[:start], separator, kinds)
     while kinds[-1] == "missing" and not names[len(kinds) - 1]:
         kinds.pop()

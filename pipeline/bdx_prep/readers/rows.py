@@ -25,9 +25,20 @@ def _single_spaces(block: bytes) -> bytes:
 
 
 def _seconds_of_day(cell: pl.Expr) -> pl.Expr:
-    hour, minute, second = (cell.str.extract_groups(CLOCK).struct[at] for at in range(3))
+    hour, minute, second = (cell.str.extract(CLOCK, group) for group in (1, 2, 3))
     second = second.str.replace_many([",", ":"], ["."]).cast(pl.Float64)
     return hour.cast(pl.Float64).fill_null(0) * 3600 + minute.cast(pl.Float64) * 60 + second
+
+
+def _seconds_like(cell: pl.Expr, example: str) -> pl.Expr:
+    """Read times by position, several times faster; the result is null where one is not laid out like `example`."""
+    match = re.search(r"(?<!\d)\d\d:\d\d:\d\d(\.\d+)?(?![,:])", example)
+    if not match:
+        return _seconds_of_day(cell)
+    cell, at = cell.str.strip_suffix(example[match.end() :]), match.start()
+    hour, minute, second = cell.str.slice(at, 2), cell.str.slice(at + 3, 2), cell.str.slice(at + 6)
+    hour, minute, second = (part.cast(pl.Float64, strict=False) for part in (hour, minute, second))
+    return hour * 3600 + minute * 60 + second
 
 
 def _missing(cell: pl.Expr) -> pl.Expr:
@@ -72,10 +83,8 @@ class Parser:
             frame = self._frame(block, types, sorted(self.wanted))
         except pl.exceptions.PolarsError:
             return None
-        if clocks:
-            frame = (
-                frame.lazy().with_columns(_seconds_of_day(pl.col(str(at))).alias(str(at)) for at in clocks).collect()
-            )
+        for at in clocks:
+            frame = frame.with_columns(_seconds_like(pl.col(str(at)), frame[str(at)][0] or ""))
         # polars does not look at the cells that it skips, so a row with one too many or too few would pass.
         marks = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self.separator)) if self.marks else 0
         if marks != self.marks * frame.height or any(frame.null_count().row(0)):
@@ -92,7 +101,10 @@ class Parser:
         """Parse a block cell by cell: blank rows and comments go, missing values stay, anything else is an error."""
         width = len(self.layout.kinds)
         full_row = self.separator.encode() * width + b"\n"  # polars takes the number of columns from the first row
-        frame = self._frame(full_row + block, [pl.String] * (width + 1), None)
+        try:
+            frame = self._frame(full_row + block, [pl.String] * (width + 1), None)
+        except pl.exceptions.ComputeError as error:
+            raise BdxError(f"a quote after line {self.line:,} is not closed properly. Correct or remove it.") from error
         empty_quotes = pl.col("0").is_not_null() & (pl.col("0") == "") & (width == 1)  # how pandas writes a lone NaN
         frame = frame.select(pl.all().str.strip_chars().fill_null(""), quoted=empty_quotes)
         frame = frame.with_row_index("line", self.line).slice(1)
