@@ -1,0 +1,64 @@
+"""Windows to images. A transform is one module with a function of the same name, and one line in `TRANSFORMS`.
+
+This module imports none of them, so that a store can be described and checked without loading Numba.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ..errors import BdxError, choose
+
+if TYPE_CHECKING:
+    import numpy as np
+
+SHORTEST, LONGEST = 256, 131_072  # samples in a window
+FLOOR_DB = -60.0
+FAULTS = ("inner", "outer", "ball", "cage")
+
+
+@dataclass(frozen=True)
+class Transform:
+    shape: tuple[int, int]
+    parameters: dict[str, Any] = field(default_factory=dict)  # recorded in the store; "scale" is an option
+    needs: Sequence[str] = ()  # what must be known of each recording: "rpm", "orders"
+    seconds: float | None = None  # the default window, where the usual one is too short
+
+
+TRANSFORMS = {
+    "cwt": Transform((256, 256), {"wavelet": "cmor3-3", "precision": 16, "floor_db": FLOOR_DB, "scale": "db"}),
+    "gadf": Transform((224, 224)),
+    "stft": Transform((256, 256), {"frame": 128, "floor_db": FLOOR_DB, "scale": "db"}),
+}
+
+
+def describe(name: str, *, scale: str | None = None) -> dict[str, Any]:
+    """Return the transform with all its parameters, as a store records it."""
+    parameters = choose("transform", name, TRANSFORMS).parameters
+    if scale and "scale" not in parameters:
+        raise BdxError(f"The {name} transform has no --scale. Leave the option out.")
+    return {"name": name, **parameters, **({"scale": scale} if scale else {})}
+
+
+def lines(name: str, *, rate: float, rpm: float | None, orders: Mapping[str, float] | None) -> list[float]:
+    """Return a recording's shaft and fault frequencies in cycles per sample, as far as the transform needs them."""
+    needs = TRANSFORMS[name].needs
+    if "rpm" in needs and not rpm:
+        raise BdxError(f"The {name} transform needs the shaft speed. Give `rpm` in the entry, or --rpm to predict.")
+    if "orders" in needs and not (orders and all(fault in orders for fault in FAULTS)):
+        raise BdxError(
+            f"The {name} transform needs the {', '.join(FAULTS)} fault orders. "
+            "Give `orders` or `geometry` in the entry, or --orders or --geometry to predict."
+        )
+    multiples = [1.0, *(orders[fault] for fault in FAULTS)] if orders and "orders" in needs else [1.0]
+    return [multiple * rpm / 60 / rate for multiple in multiples] if rpm and needs else []
+
+
+def apply(transform: Mapping[str, Any], windows: "np.ndarray", lines: "np.ndarray") -> "np.ndarray":
+    """Make the images of a store built with `transform` (see `describe`). `lines` has one row per window."""
+    name = transform["name"]
+    options = {"scale": transform["scale"]} if "scale" in transform else {}
+    if TRANSFORMS[name].needs:
+        options["lines"] = lines
+    return getattr(import_module(f".{name}", __name__), name)(windows, **options)

@@ -1,0 +1,106 @@
+"""A Numba value of eight float32 lanes.
+
+LLVM does not vectorise FFT butterflies by itself, because it cannot rule out overlap between their many rows.
+Spelling the vector out is portable: LLVM maps it to AVX, SSE or NEON registers.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_PICKS = ir.VectorType(ir.IntType(32), LANES)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="lanes")
+
+
+_lanes = _Lanes()
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [args[1]], source_etype=_VECTOR)
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """Return the `index`-th run of eight values of a contiguous float32 array. There is no bounds check."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4, typ=_VECTOR)
+
+    return _lanes(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """The reverse of `load`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=4)
+
+    return types.void(array, types.intp, _lanes), emit
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """Return `value` in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(_VECTOR(ir.Undefined), args[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, _PICKS([0] * LANES))
+
+    return _lanes(types.float32), emit
+
+
+@intrinsic
+def root(_: Any, value: Any) -> Any:
+    """Return the square root of every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.sqrt.v{LANES}f32"
+        known = builder.module.globals.get(name)
+        return builder.call(known or ir.Function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), name), args)
+
+    return _lanes(_lanes), emit
+
+
+@intrinsic
+def interleave(_: Any, left: Any, right: Any) -> Any:
+    """Return the lanes of two vectors taken in turn, as two vectors."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        picks = [lane + side for lane in range(LANES) for side in (0, LANES)]
+        halves = [builder.shuffle_vector(*args, _PICKS(half)) for half in (picks[:LANES], picks[LANES:])]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(_lanes, 2)(_lanes, _lanes), emit
+
+
+def _define(function: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(*args, flags=["contract"])
+
+        return _lanes(_lanes, _lanes), emit
+
+    overload(function)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
