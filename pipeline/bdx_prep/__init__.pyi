@@ -1,1 +1,9 @@
 from .errors import BdxError as BdxError
+from .transforms.cwt import cwt as cwt
+from .transforms.gadf import gadf as gadf
+from .transforms.stft import stft as stft
+from .builder import build as build
+from .readers import Signal as Signal
+from .readers import read as read
+from .store import Store as Store
+from .store import open_store as open_store

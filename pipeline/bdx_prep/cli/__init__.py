@@ -3,8 +3,27 @@
 import click
 
 from ..terminal import Commands
+from .stores import build, verify
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+class _Prep(Commands):
+    """Any word that is not a subcommand is the name of a data set."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, cmd_name) or (None if cmd_name.startswith("-") else build)
+
+
+@click.group(
+    cls=_Prep,
+    commands=[verify],
+    subcommand_metavar="DATASET|COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 def main() -> None:
-    """Turn vibration recordings into an image store."""
+    """Turn vibration recordings into an image store.
+
+    \b
+      bdx-prep cwru --transform cwt    a public data set (see: bdx-prep list)
+      bdx-prep init FOLDER             describe your own recordings, then: bdx-prep NAME
+      bdx-prep DATASET --help          the options of a build
+    """

@@ -1,0 +1,29 @@
+"""A store in words."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from ..terminal import print_json, print_table
+
+if TYPE_CHECKING:
+    from ..store import Store
+
+
+def print_store(store: "Store", *, as_json: bool = False) -> None:
+    """Print the windows per class and condition."""
+    counts = store.counts()
+    labels = [*store.classes, *([None] if any(label is None for label, _ in counts) else [])]
+    if as_json:
+        cells = [{"class": label, "condition": name, "windows": count} for (label, name), count in counts.items()]
+        print_json({"store": store.path, "windows": len(store), "counts": cells, **store.attributes})
+        return
+    rows = [[label or "(unlabelled)", *(counts[label, name] for name in store.conditions)] for label in labels]
+    totals = [sum(counts[label, name] for label in labels) for name in store.conditions]
+    print_table(["class \\ condition", *store.conditions], [*rows, ["(all)", *totals]])
+    notes = [f"{len(names)} {key}" for key in ("absent", "differing", "skipped") if (names := store.attributes[key])]
+    click.echo(
+        f"{store.path}: {len(store):,} {store.transform['name']} images of {store.window} samples at "
+        f"{store.rate:g} Hz, hop {store.hop}, from {len(store.recordings)} recordings"
+        + (f" (files: {', '.join(notes)})." if notes else ".")
+    )

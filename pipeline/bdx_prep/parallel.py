@@ -1,0 +1,65 @@
+"""Independent tasks on Dask: threads on this machine, or the workers of a scheduler."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, Self, TypeVar
+
+from .errors import BdxError
+from .terminal import progress
+
+T = TypeVar("T")
+
+
+def cores() -> int:
+    """Return the number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def connect(scheduler: str) -> Any:
+    """Return a dask.distributed client."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise BdxError('--scheduler needs the cluster extra. In the checkout: pip install ".[cluster]"') from error
+    try:
+        return Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise BdxError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+
+
+class Workers:
+    """A context in which `map` runs tasks on `count` threads (default: every core) or on a scheduler's workers."""
+
+    def __init__(self, count: int | None = None, *, scheduler: str | None = None) -> None:
+        self._count, self._client = count or cores(), connect(scheduler) if scheduler else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._client:
+            self._client.close()
+
+    def map(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], *, description: str) -> list[T]:
+        """Return `function(*task)` for each task, in order, behind a progress bar."""
+        calls = [partial(function, *task) for task in tasks]  # opaque, or Dask would search the arguments for keys
+        with progress(description, len(calls)) as advance:
+            if self._client:
+                from distributed import as_completed
+
+                futures = self._client.map(_call, calls, pure=False)
+                for _ in as_completed(futures, with_results=True, loop=self._client.loop):
+                    advance()
+                return self._client.gather(futures)
+            from dask.threaded import get
+
+            graph: Any = {("task", number): (call,) for number, call in enumerate(calls)}
+            hooks = [(None, None, None, lambda *_: advance(), None)]
+            with ThreadPoolExecutor(self._count) as pool:  # on an error, waits for the tasks that are still writing
+                return list(get(graph, list(graph), pool=pool, callbacks=hooks))
+
+
+def _call(call: Callable[[], T]) -> T:
+    return call()

@@ -1,0 +1,28 @@
+"""The settings of a build."""
+
+from dataclasses import dataclass
+
+from .options import check, setting
+from .transforms import LONGEST, SHORTEST, TRANSFORMS
+
+WINDOW, HOP = 1024, 500
+
+
+@dataclass(frozen=True)
+class BuildSettings:
+    transform: str | None = setting(None, "The image type. Default: the entry's, else cwt.", choices=TRANSFORMS)
+    raw: str | None = setting(None, "A folder or URL that holds the files, at any depth. Nothing is downloaded.")
+    out: str | None = setting(None, "The store, a folder or URL. Default: data/DATASET-TRANSFORM.zarr.")
+    config: str | None = setting(None, "The catalogue. Default: ./datasets.yaml, then the public data sets.")
+    window: int | None = setting(None, f"Samples. Default: the entry's, else {WINDOW}.", within=(SHORTEST, LONGEST))
+    hop: int | None = setting(None, f"Samples. Default: the entry's, else {HOP} per {WINDOW}.", within=(1, 10**12))
+    max_windows: int | None = setting(None, "Keep only the first N windows of each recording.", within=(1, 10**12))
+    scale: str | None = setting(None, "Grey scale of cwt and stft. Default: db.", choices=("db", "linear"))
+    native_rate: bool = setting(False, "Leave each recording at its own rate. The rate may then give a class away.")
+    skip_bad: bool = setting(False, "Leave out unreadable, short, non-finite, flat and duplicate files.")
+    overwrite: bool = setting(False, "Replace an existing store.")
+    workers: int | None = setting(None, "Threads. Default: every core.", within=(1, 1024))
+    scheduler: str | None = setting(None, "Run on the dask.distributed scheduler at this address.")
+
+    def __post_init__(self) -> None:
+        check(self)

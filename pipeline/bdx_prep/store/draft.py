@@ -1,0 +1,155 @@
+"""A store under construction.
+
+All work happens in `<store>.partial`, which a killed build leaves for the next one to resume. The store's own folder
+is touched only once the new store is whole.
+"""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import BdxError
+from . import layout
+from .lock import exclusive
+from .shards import DamagedShardError, Sharded
+
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+
+_MARK = "made-by-bdx"  # an empty file that tells our work folder from a user's
+_PUBLISHING = "publishing"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Paths only, so that it can travel to workers."""
+
+    fs: "AbstractFileSystem"
+    target: str
+    identity: str
+    scratch: str  # for the builder's own files
+    root: str  # the new store
+
+    def arrays(self, attributes: dict[str, Any]) -> dict[str, Sharded]:
+        return layout.sharded(self.fs, self.root, attributes)
+
+    def check_space(self, size: int) -> None:
+        """Refuse a store of `size` bytes that cannot fit on a local disk."""
+        if layout.is_local(self.fs):
+            needed, free = size - self.fs.du(self.root), shutil.disk_usage(self.root).free
+            if needed > free:
+                raise BdxError(
+                    f"{self.target} needs {needed / 1e9:.2f} GB and its disk has {free / 1e9:.2f} GB free. "
+                    "Free some space, choose another --out, or keep fewer windows with --hop or --max-windows."
+                )
+
+    def discard(self) -> None:
+        _clear(self.fs, f"{self.target}.partial", keep=())
+
+    def publish(self, attributes: dict[str, Any], checksum: np.ndarray, confirm: Callable[[], None]) -> None:
+        """Finish the new store and put it in the old one's place."""
+        fs, partial = self.fs, f"{self.target}.partial"
+        if not all(array.sizes_hold() for array in self.arrays(attributes).values()):
+            raise BdxError(f"Shards are missing from {self.root}. Every worker must see the same storage as this host.")
+        layout.write_metadata(fs, self.root, attributes, checksum)
+        confirm()
+        check_replaceable(fs, self.target)
+        if layout.is_local(fs):
+            with suppress(FileNotFoundError):
+                os.rename(self.target, f"{partial}/old")
+            os.rename(self.root, self.target)
+        else:  # no rename here: withdraw the old store, copy on the server, and mark the copy as whole last
+            fs.touch(f"{partial}/{_PUBLISHING}")
+            _withdraw(fs, self.target)
+            names = [path.removeprefix(f"{self.root}/") for path in fs.find(self.root)]
+            for batch in ([name for name in names if name != layout.ROOT], [layout.ROOT]):
+                fs.copy([f"{self.root}/{name}" for name in batch], [f"{self.target}/{name}" for name in batch])
+        self.discard()
+
+
+def check_replaceable(fs: "AbstractFileSystem", target: str) -> None:
+    """Refuse a target that holds anything but a store of ours."""
+    if fs.isfile(target):
+        raise BdxError(f"{target} is a file that bdx did not make. Choose another --out.")
+    names = _names(fs, target)
+    if layout.read_attributes(fs, target) or fs.exists(f"{target}.partial/{_PUBLISHING}"):
+        names -= {layout.ROOT, *layout.MEMBERS, ".DS_Store"}
+    if names:
+        listed = ", ".join(sorted(names)[:3])
+        raise BdxError(f"{target} holds files that bdx did not make ({listed}). Move them, or choose another --out.")
+
+
+@contextmanager
+def drafting(url: str, identity: str) -> Iterator[tuple[Draft, Callable[[], None]]]:
+    """Lock the store at `url`, and yield its draft, resumed if it has the same identity, and the lock's check."""
+    fs, target = layout.locate(url)
+    partial = f"{target}.partial"
+    check_replaceable(fs, target)
+    with exclusive(fs, target) as confirm:
+        if (names := _names(fs, partial)) and _MARK not in names:
+            raise BdxError(f"{partial} is in the way, and bdx did not make it. Move it, or choose another --out.")
+        if "old" in names and not fs.exists(target):  # killed between the two renames
+            os.rename(f"{partial}/old", target)
+        if _PUBLISHING in names and not layout.read_attributes(fs, target):
+            _withdraw(fs, target)
+        _clear(fs, partial, keep=(_MARK, identity))
+        fs.makedirs(partial, exist_ok=True)
+        fs.touch(f"{partial}/{_MARK}")
+        draft = Draft(fs, target, identity, f"{partial}/{identity}/scratch", f"{partial}/{identity}/store")
+        for folder in (draft.scratch, *(f"{draft.root}/{name}" for name in layout.SHARDED)):
+            fs.makedirs(folder, exist_ok=True)
+        yield draft, confirm
+
+
+def write_shard(arrays: dict[str, Sharded], shard: int, blocks: Iterable[dict[str, np.ndarray]]) -> np.ndarray:
+    """Write one shard of each array, unless an earlier build left it whole. Return the checksums (windows, arrays).
+
+    `blocks` yields the next few windows of every array, and is not started for a shard that is whole.
+    """
+    with suppress(DamagedShardError):
+        return np.stack([array.check(shard) for array in arrays.values()], axis=1)
+    checksums: dict[str, list[int]] = {name: [] for name in arrays}
+    with ExitStack() as stack:
+        files = {name: stack.enter_context(array.fs.open(array.path(shard), "wb")) for name, array in arrays.items()}
+        for block in blocks:
+            for name, array in arrays.items():
+                chunks = array.encode(block[name])
+                files[name].write(chunks.view(np.uint8).data)
+                checksums[name] += chunks["crc"].tolist()
+        for name, array in arrays.items():
+            files[name].write(array.index(shard))
+    return np.array(list(checksums.values()), np.uint32).T
+
+
+def _names(fs: "AbstractFileSystem", folder: str) -> set[str]:
+    try:
+        return {path.rstrip("/").rpartition("/")[2] for path in fs.ls(folder, detail=False) if path != f"{folder}/"}
+    except FileNotFoundError:
+        return set()
+
+
+def _remove(fs: "AbstractFileSystem", path: str) -> None:
+    # Not fs.rm, which reads brackets and stars in a user's path as a pattern.
+    if layout.is_local(fs) and os.path.isdir(path):
+        shutil.rmtree(path)
+    else:
+        for file in fs.find(path):
+            fs.rm_file(file)
+
+
+def _withdraw(fs: "AbstractFileSystem", target: str) -> None:
+    for name in (layout.ROOT, *layout.MEMBERS):
+        _remove(fs, f"{target}/{name}")
+
+
+def _clear(fs: "AbstractFileSystem", partial: str, *, keep: tuple[str, ...]) -> None:
+    """Empty the work folder, the mark last, so that a kill midway leaves it recognisable."""
+    for name in sorted(_names(fs, partial) - set(keep), key=lambda name: name == _MARK):
+        _remove(fs, f"{partial}/{name}")
+    if not keep and layout.is_local(fs):
+        os.rmdir(partial)
