@@ -1,9 +1,11 @@
-from .errors import BdxError as BdxError
-from .transforms.cwt import cwt as cwt
-from .transforms.gadf import gadf as gadf
-from .transforms.stft import stft as stft
+from .bearings import fault_orders as fault_orders
 from .builder import build as build
+from .errors import BdxError as BdxError
+from .evidence import envelope as envelope
 from .readers import Signal as Signal
 from .readers import read as read
 from .store import Store as Store
 from .store import open_store as open_store
+from .transforms.cwt import cwt as cwt
+from .transforms.gadf import gadf as gadf
+from .transforms.stft import stft as stft

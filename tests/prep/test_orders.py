@@ -3,7 +3,8 @@ import pytest
 
 from bdx_prep.errors import BdxError
 from bdx_prep.simulate import ORDERS, simulate_signal
-from bdx_prep.transforms.orders import AXES, SHAPE, order_image
+from bdx_prep.transforms.orders import AXES, SHAPE
+from bdx_prep.transforms.orders import orders as order_image
 
 
 def window(fault, *, rpm=1750, rate=12_000):

@@ -3,6 +3,10 @@
 import click
 
 from ..terminal import Commands
+from .envelope import envelope
+from .init import init
+from .inspect import inspect
+from .listing import list_datasets
 from .stores import build, verify
 
 
@@ -15,7 +19,7 @@ class _Prep(Commands):
 
 @click.group(
     cls=_Prep,
-    commands=[verify],
+    commands=[list_datasets, init, inspect, verify, envelope],
     subcommand_metavar="DATASET|COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -30,6 +30,7 @@ TRANSFORMS = {
     "cwt": Transform((256, 256), {"wavelet": "cmor3-3", "precision": 16, "floor_db": FLOOR_DB, "scale": "db"}),
     "gadf": Transform((224, 224)),
     "stft": Transform((256, 256), {"frame": 128, "floor_db": FLOOR_DB, "scale": "db"}),
+    "orders": Transform((28, 36), needs=("rpm", "orders"), seconds=16_384 / 12_000),
 }
 
 

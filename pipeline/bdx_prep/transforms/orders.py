@@ -18,7 +18,7 @@ AXES = (4, sum(SPLITS), len(HARMONICS), len(SLIPS))  # fault, band; harmonic, sl
 SHAPE = (AXES[0] * AXES[1], AXES[2] * AXES[3])
 
 
-def order_image(windows: np.ndarray, *, lines: np.ndarray) -> np.ndarray:
+def orders(windows: np.ndarray, *, lines: np.ndarray) -> np.ndarray:
     """Transform windows of 30 or more turns of the shaft: (n, length) -> uint8 (n, 28, 36).
 
     `lines` is (n, 5): the shaft, inner race, outer race, ball and cage frequencies in cycles per sample. Lines above
