@@ -1,0 +1,112 @@
+"""How far to trust a network: a temperature for its confidence, and limits on what it has seen.
+
+A window is familiar when it has a near neighbour among the run's training windows in two views: the network's features,
+and the shape of the spectrum. The second is needed because a classifier drops whatever does not tell its classes apart,
+which is just what tells one machine from another.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bdx_prep.transforms import TRANSFORMS
+
+from .. import inference
+
+if TYPE_CHECKING:
+    from ..data.splits import Domain
+
+QUANTILE = 0.99  # of the run's own distances
+MARGIN = 1.25  # on that quantile: a later recording lies further off than the next second of the same one
+BANDS = 64
+
+_WINDOWS = (400, 240)  # observed in all: training, validation
+_WINDOWS_OF_LARGE = (160, 96)
+_LARGE = 5_000_000  # parameters
+_RANGE = 1e-6  # of a band's power against the strongest; below it lie rounding errors
+_TEMPERATURES = np.geomspace(0.25, 16, 121)
+
+
+def calibrate(model: Any, training: Sequence["Domain"], validation: Sequence["Domain"]) -> dict[str, np.ndarray]:
+    """Return the temperature, and each view's reference windows and threshold. Give one `Domain` per domain."""
+    large = sum(parameter.numel() for parameter in model.parameters()) > _LARGE
+    most_training, most_validation = _WINDOWS_OF_LARGE if large else _WINDOWS
+    known = [domain.sample(most_training // len(training)) for domain in training if len(domain.indices)]
+    held_out = [domain.sample(most_validation // len(validation)) for domain in validation if len(domain.indices)]
+    groups = [*known, *held_out]
+    features, logits = zip(*(inference.observe(model, group) for group in groups), strict=True)
+
+    scored = [(z[g.labels >= 0], g.labels[g.labels >= 0]) for z, g in zip(logits, groups, strict=True)][len(known) :]
+    every_domain = sum(len(labels) > 0 for _, labels in scored) == len(training)
+    temperature = fit_temperature(*map(np.concatenate, zip(*scored, strict=True))) if scored else 1.0
+    # Success on the source is no reason to be surer of a target whose errors cannot be seen.
+    calibration = {"temperature": np.array([temperature if every_domain else max(temperature, 1)], np.float32)}
+
+    views = {"features": features}
+    # A transform that knows the bearing's geometry is meant for other machines, whose spectra differ.
+    if "orders" not in TRANSFORMS[known[0].store.transform["name"]].needs:
+        views["spectrum"] = tuple(spectrum_shape(group.store.signals(group.indices)) for group in groups)
+    shared = [np.hstack([_overlaps(group, other) for other in known]) for group in groups]
+    for view, points in views.items():
+        reference = np.concatenate(points[: len(known)])
+        nearest = [
+            np.where(s, np.inf, _distances(p, reference)).min(axis=1) for p, s in zip(points, shared, strict=True)
+        ]
+        limits = [np.quantile(found[np.isfinite(found)], QUANTILE) for found in nearest if np.isfinite(found).any()]
+        calibration[f"{view}_reference"] = reference
+        calibration[f"{view}_threshold"] = np.array([MARGIN * max([*limits, 1e-6])], np.float32)
+    return calibration
+
+
+def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
+    """Return the temperature with the least cross-entropy, or 1 where there are no labels.
+
+    As in Platt scaling, n labels are each trusted only to (n + 1) / (n + 2). Otherwise a validation set without errors
+    would drive the temperature to zero and every confidence to 1.
+    """
+    count, classes = logits.shape
+    if not count or classes < 2:
+        return 1.0
+    targets = np.where(np.arange(classes) == labels[:, None], count + 1, 1 / (classes - 1)) / (count + 2)
+    scaled = (logits - logits.max(axis=1, keepdims=True)) / _TEMPERATURES[:, None, None]
+    losses = np.log(np.exp(scaled).sum(axis=2)) - (targets * scaled).sum(axis=2)
+    return float(_TEMPERATURES[losses.mean(axis=1).argmin()])
+
+
+def novelty(calibration: Mapping[str, np.ndarray], features: np.ndarray, windows: np.ndarray) -> np.ndarray:
+    """Return each window's distance from the training data over the threshold, in the view where that is larger."""
+    views = {"features": features}
+    if "spectrum_reference" in calibration:
+        views["spectrum"] = spectrum_shape(windows)
+    ratios = [
+        _distances(points, calibration[f"{view}_reference"]).min(axis=1) / calibration[f"{view}_threshold"]
+        for view, points in views.items()
+    ]
+    return np.max(ratios, axis=0).astype(np.float32)
+
+
+def spectrum_shape(windows: np.ndarray) -> np.ndarray:
+    """Return (n, 64): the power in equal bands, in decibels about their mean, so that the unit has no effect."""
+    centred = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
+    power = np.abs(np.fft.rfft(centred * np.hanning(windows.shape[1]))[:, 1:]) ** 2
+    bands = np.add.reduceat(
+        power[:, : power.shape[1] // BANDS * BANDS], np.arange(BANDS) * (power.shape[1] // BANDS), 1
+    )
+    levels = 10 * np.log10(bands + _RANGE * bands.max(axis=1, keepdims=True) + 1e-300)
+    return (levels - levels.mean(axis=1, keepdims=True)).astype(np.float32)
+
+
+def _distances(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    points, reference = points.astype(np.float64), reference.astype(np.float64)
+    squares = (points**2).sum(axis=1)[:, None] + (reference**2).sum(axis=1) - 2 * points @ reference.T
+    return np.sqrt(np.maximum(squares, 0))
+
+
+def _overlaps(these: "Domain", those: "Domain") -> np.ndarray:
+    """Mark the pairs of windows that share samples: they are closer than any new window could be."""
+    store, rows, columns = these.store, these.indices[:, None], those.indices
+    if store.identity != those.store.identity:
+        return np.zeros((len(rows), len(columns)), bool)
+    apart = np.abs(store.offset[rows].astype(np.int64) - store.offset[columns].astype(np.int64))
+    return (store.recording[rows] == store.recording[columns]) & (apart < store.window)

@@ -1,0 +1,63 @@
+"""What a prediction says about one recording."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from bdx_prep.evidence import Evidence
+
+
+def _array(*shape: int, dtype: type = np.float32) -> Any:
+    return field(default_factory=lambda: np.empty(shape, dtype), repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """One recording's result. A file that could not be diagnosed has only `file`, `classes` and `error`.
+
+    An unfamiliar recording has no `label` and no `confidence`: `closest` keeps the network's choice.
+    """
+
+    file: str
+    label: str | None = None
+    confidence: float | None = None  # the label's calibrated probability, averaged over the windows
+    familiar: bool | None = None
+    agreement: float | None = None  # the share of windows whose own choice is `closest`
+    closest: str | None = None  # the class with the highest mean probability
+    novelty: float | None = None  # the median of `novelties`; above 1 is unfamiliar
+    verdict: str | None = None  # of `evidence` on the label: "supports", "contradicts" or "shows nothing"
+    error: str | None = None
+    classes: list[str] = field(default_factory=list, repr=False)
+    channel: str | None = field(default=None, repr=False)
+    rate: float | None = field(default=None, repr=False)  # Hz, after resampling: the unit of `offsets`
+    seconds: float | None = field(default=None, repr=False)  # the recording's length
+    offsets: np.ndarray = _array(0, dtype=np.int64)  # (windows,): each window's first sample
+    probabilities: np.ndarray = _array(0, 0)  # (windows, classes)
+    novelties: np.ndarray = _array(0)  # (windows,): distance from the training data, over its threshold
+    waveform: np.ndarray = _array(0)  # for drawing: at most 4,000 samples, evenly spread over `seconds`, peaks kept
+    image: np.ndarray = _array(0, 0, dtype=np.uint8)  # of the middle window, as the network saw it
+    evidence: "Evidence | None" = field(default=None, repr=False)  # None without the rpm and the fault orders
+
+    def summary(self, *, windows: bool = False) -> dict[str, Any]:
+        """Return the result ready for JSON. `windows` adds each window's own result, as `per_window`."""
+        names = "file label confidence familiar agreement closest novelty channel rate seconds verdict error"
+        means = self.probabilities.mean(axis=0, dtype=np.float64).tolist() if len(self.offsets) else []
+        return {
+            **{name: getattr(self, name) for name in names.split()},
+            "windows": len(self.offsets),
+            "probabilities": dict(zip(self.classes, means, strict=False)),
+            "evidence": self.evidence and self.evidence.summary(),
+            **({"per_window": self.per_window()} if windows else {}),
+        }
+
+    def per_window(self) -> list[dict[str, Any]]:
+        """Return one row for each window, under the column names of `predictions.csv`."""
+        columns = self.offsets.tolist(), self.probabilities.tolist(), self.novelties.tolist()
+        return [
+            {"offset": offset, "predicted": self.classes[shares.index(max(shares))], "confidence": max(shares)}
+            | {"familiar": novelty <= 1}
+            | {f"p_{name}": share for name, share in zip(self.classes, shares, strict=True)}
+            for offset, shares, novelty in zip(*columns, strict=True)
+        ]
