@@ -7,6 +7,7 @@ from .envelope import envelope
 from .init import init
 from .inspect import inspect
 from .listing import list_datasets
+from .preview import preview
 from .stores import build, verify
 
 
@@ -19,7 +20,7 @@ class _Prep(Commands):
 
 @click.group(
     cls=_Prep,
-    commands=[list_datasets, init, inspect, verify, envelope],
+    commands=[list_datasets, init, inspect, preview, verify, envelope],
     subcommand_metavar="DATASET|COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
