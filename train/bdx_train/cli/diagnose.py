@@ -1,0 +1,129 @@
+"""`bdx-train predict` and `bdx-train export`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bdx_prep.cli.envelope import bearing_options, parse_orders
+from bdx_prep.errors import BdxError
+from bdx_prep.tables import write_csv
+from bdx_prep.terminal import json_option, log, print_json, print_table
+
+if TYPE_CHECKING:
+    from ..diagnosis.result import Diagnosis
+
+_RECORDING = "file label confidence familiar agreement closest novelty windows envelope verdict error"
+_WINDOW = "file offset predicted confidence familiar"
+_CSV_STARTS = tuple(",".join(names.split()).encode() for names in (_RECORDING, _WINDOW))
+_PAGE_STARTS = (b"<!doctype html", b"<html")
+
+
+@click.command()
+@click.argument("run", type=click.Path())
+@click.argument("inputs", metavar="FILE_OR_FOLDER...", nargs=-1, required=True)
+@click.option("--rate", type=float, help="Sampling rate in Hz, where files state none.")
+@click.option("--channel", help="The channel's name, or its column counted from 0.")
+@bearing_options
+@click.option("--config", type=click.Path(), help="The catalogue that --orders names an entry of.")
+@click.option("--windows", is_flag=True, help="Give the result of every window.")
+@click.option("--csv", "csv_path", type=click.Path(dir_okay=False), help="Also write the table to this file.")
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False),
+    is_flag=False,
+    flag_value="diagnosis.html",
+    help="Write one HTML page with the evidence.  [default name: diagnosis.html]",
+)
+@json_option
+def predict(
+    run: str,
+    inputs: tuple[str, ...],
+    rate: float | None,
+    channel: str | None,
+    rpm: float | None,
+    orders: str | None,
+    geometry: str | None,
+    config: str | None,
+    windows: bool,
+    csv_path: str | None,
+    report: str | None,
+    as_json: bool,
+) -> None:
+    """Diagnose recordings with a trained run.
+
+    A recording unlike the run's training data is shown as unfamiliar. Where the speed and the bearing are known, the
+    envelope spectrum is checked against the diagnosis.
+    """
+    from ..runs import load_run
+
+    bearing = parse_orders(orders, geometry, config=config)
+    _check_replaceable("--csv", csv_path, _CSV_STARTS)
+    _check_replaceable("--report", report, _PAGE_STARTS)
+    loaded = load_run(run)
+    column = int(channel) if channel and channel.isdecimal() else channel
+    diagnoses = loaded.predict(inputs, rate=rate, channel=column, rpm=rpm, orders=bearing)
+
+    header = [*_WINDOW.split(), *(f"p_{name}" for name in loaded.classes)] if windows else _RECORDING.split()
+    if as_json:
+        print_json([diagnosis.summary(windows=windows) for diagnosis in diagnoses])
+    elif windows:
+        print_table(header, ([f"{c:.4f}" if isinstance(c, float) else c for c in r] for r in _rows(diagnoses, header)))
+    else:
+        print_table(["file", "diagnosis", "confidence", "agreement", "envelope", "note"], map(_words, diagnoses))
+    if csv_path:
+        write_csv(csv_path, header, _rows(diagnoses, header))
+    if report:
+        from ..report.diagnosis_page import write_diagnosis_report
+
+        write_diagnosis_report(diagnoses, Path(report))
+        log.info("Wrote %s.", report)
+    if failed := [diagnosis for diagnosis in diagnoses if diagnosis.error]:
+        first = f"{failed[0].file}: {failed[0].error}"
+        raise BdxError(f"{len(failed)} of {len(diagnoses)} files could not be diagnosed. {first}")
+
+
+def _rows(diagnoses: Sequence["Diagnosis"], header: Sequence[str]) -> list[list[Any]]:
+    """Return one row for each window where the header has an offset, else one for each recording."""
+    if "offset" in header:
+        rows = [{"file": d.file, **row} for d in diagnoses for row in d.per_window()]
+    else:
+        rows = [d.summary() | {"envelope": d.evidence and d.evidence.fault} for d in diagnoses]
+    return [[row[name] for name in header] for row in rows]
+
+
+def _words(diagnosis: "Diagnosis") -> list[str | None]:
+    if diagnosis.error:
+        return [diagnosis.file, "error", None, None, None, diagnosis.error]
+    lines = note = None
+    if evidence := diagnosis.evidence:
+        found = f"{' and '.join(evidence.faults)} lines" if evidence.faults else None
+        lines, note = ": ".join(filter(None, [diagnosis.verdict, found])) or "shows nothing", evidence.note
+    if not diagnosis.familiar:
+        why = f"Unlike the training data (novelty {diagnosis.novelty:.3g}, limit 1)."
+        return [diagnosis.file, "unfamiliar", None, None, lines, f"{why} {note or ''}".strip()]
+    return [diagnosis.file, diagnosis.label, f"{diagnosis.confidence:.1%}", f"{diagnosis.agreement:.0%}", lines, note]
+
+
+def _check_replaceable(option: str, name: str | None, starts: tuple[bytes, ...]) -> None:
+    """Refuse to write over anything but an earlier result: `--csv *.csv` would otherwise destroy a recording."""
+    if not name:
+        return
+    path = Path(name)
+    if not path.parent.is_dir():
+        raise BdxError(f"{option} {path}: there is no folder {path.parent}. Make it, or give another name.")
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if not file.read(200).lower().startswith(starts):
+                raise BdxError(f"{option} {path} exists and is not a result of this command. Give another name.")
+
+
+@click.command()
+@click.argument("run", type=click.Path())
+@click.option("--out", type=click.Path(dir_okay=False), help="The file to write.  [default: RUN/model.onnx]")
+def export(run: str, out: str | None) -> None:
+    """Write a run as one ONNX file, from raw windows to class probabilities."""
+    from ..runs import load_run
+
+    click.echo(load_run(run).export(out or Path(run, "model.onnx")))

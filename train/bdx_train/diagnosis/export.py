@@ -1,0 +1,88 @@
+"""A run as one ONNX file, from raw windows to calibrated class probabilities."""
+
+import json
+import logging
+import warnings
+from collections.abc import Callable, Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import nn
+
+from bdx_prep.errors import BdxError
+from bdx_prep.transforms import TRANSFORMS, cwt, stft
+
+from .layers import FilterBank, Gadf
+from .order_layer import Orders
+
+if TYPE_CHECKING:
+    from ..runs import Run
+
+OPSET = 20
+LAYERS: dict[str, Callable[[Mapping[str, Any], int], nn.Module]] = {
+    "cwt": lambda transform, length: FilterBank(cwt.design, length, scale=transform["scale"]),
+    "stft": lambda transform, length: FilterBank(stft.design, length, scale=transform["scale"]),
+    "gadf": lambda transform, length: Gadf(length),
+    "orders": lambda transform, length: Orders(),
+}
+
+
+class _Deployed(nn.Module):
+    def __init__(self, transform: nn.Module, network: Any, temperature: float) -> None:
+        super().__init__()
+        self.transform, self.network, self.temperature = transform, network, temperature
+
+    def forward(self, windows: torch.Tensor, lines: torch.Tensor | None = None) -> torch.Tensor:
+        images = self.transform(windows) if lines is None else self.transform(windows, lines)
+        return (self.network.classify(self.network.features(images)) / self.temperature).softmax(dim=1)
+
+
+def export(run: "Run", path: str | Path) -> Path:
+    """Write `run` to `path`, which ends in .onnx, and return the path. docs/diagnosis.md describes the file."""
+    path, stored = Path(path), run.config["input"]
+    transform, length = stored["transform"], stored["window"]
+    if path.suffix.lower() != ".onnx":
+        raise BdxError(f"{path} does not end in .onnx. Give a name such as model.onnx.")
+    if transform["name"] not in LAYERS:
+        raise BdxError(f"Runs on {transform['name']} images cannot be exported. Train on one of: {', '.join(LAYERS)}.")
+    if not find_spec("onnxscript"):
+        raise BdxError('Export needs onnxscript. Install that with: pip install "bdx[export]"')
+
+    temperature = float(run.calibration["temperature"][0])
+    deployed = _Deployed(LAYERS[transform["name"]](transform, length), run.model, temperature)
+    program = to_onnx(deployed, length, needs_lines=bool(TRANSFORMS[transform["name"]].needs), output="probabilities")
+    metadata = {key: stored[key] for key in ("rate", "window", "hop", "transform", "orders")} | {"classes": run.classes}
+    program.model.metadata_props.update({key: json.dumps(value) for key, value in metadata.items()})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    program.save(path, external_data=False)
+    return path
+
+
+def to_onnx(module: nn.Module, length: int, *, needs_lines: bool, output: str) -> Any:
+    """Trace a module that takes any number of windows, and return the `torch.onnx.ONNXProgram`."""
+    from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+
+    examples = {"windows": torch.zeros(2, length)}  # one window would fix the batch's size
+    if needs_lines:
+        examples["lines"] = torch.zeros(2, 5, dtype=torch.float64)
+    batch, exporter = torch.export.Dim("batch"), logging.getLogger("torch.onnx")
+    level = exporter.level
+    exporter.setLevel(logging.ERROR)  # it reports on torch's own internals
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                module.eval(),
+                tuple(examples.values()),
+                input_names=list(examples),
+                output_names=[output],
+                dynamic_shapes=[{0: batch} for _ in examples],
+                opset_version=OPSET,
+                verbose=False,
+            )
+    finally:
+        exporter.setLevel(level)
+    assert program is not None
+    ClearMetadataAndDocStringPass()(program.model)  # stack traces, with the paths of the exporting machine
+    return program
