@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..data.splits import Domain
 
 QUANTILE = 0.99  # of the run's own distances
-MARGIN = 1.25  # on that quantile: a later recording lies further off than the next second of the same one
+MARGIN = 1.5  # on that quantile: a later recording lies further off than the next second of the same one
 BANDS = 64
 
 _WINDOWS = (400, 240)  # observed in all: training, validation
@@ -47,15 +47,14 @@ def calibrate(model: Any, training: Sequence["Domain"], validation: Sequence["Do
     # A transform that knows the bearing's geometry is meant for other machines, whose spectra differ.
     if "orders" not in TRANSFORMS[known[0].store.transform["name"]].needs:
         views["spectrum"] = tuple(spectrum_shape(group.store.signals(group.indices)) for group in groups)
-    shared = [np.hstack([_overlaps(group, other) for other in known]) for group in groups]
-    for view, points in views.items():
-        reference = np.concatenate(points[: len(known)])
-        nearest = [
-            np.where(s, np.inf, _distances(p, reference)).min(axis=1) for p, s in zip(points, shared, strict=True)
-        ]
-        limits = [np.quantile(found[np.isfinite(found)], QUANTILE) for found in nearest if np.isfinite(found).any()]
+    shared = np.block([[_overlaps(group, other) for other in known] for group in groups])
+    for view, parts in views.items():
+        reference = np.concatenate(parts[: len(known)])
+        nearest = np.where(shared, np.inf, _distances(np.concatenate(parts), reference)).min(axis=1)
+        nearest = nearest[np.isfinite(nearest)]
+        usual = np.quantile(nearest, QUANTILE) if len(nearest) else 0
         calibration[f"{view}_reference"] = reference
-        calibration[f"{view}_threshold"] = np.array([MARGIN * max([*limits, 1e-6])], np.float32)
+        calibration[f"{view}_threshold"] = np.array([max(MARGIN * usual, 1e-6)], np.float32)
     return calibration
 
 
@@ -90,9 +89,8 @@ def spectrum_shape(windows: np.ndarray) -> np.ndarray:
     """Return (n, 64): the power in equal bands, in decibels about their mean, so that the unit has no effect."""
     centred = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
     power = np.abs(np.fft.rfft(centred * np.hanning(windows.shape[1]))[:, 1:]) ** 2
-    bands = np.add.reduceat(
-        power[:, : power.shape[1] // BANDS * BANDS], np.arange(BANDS) * (power.shape[1] // BANDS), 1
-    )
+    width = power.shape[1] // BANDS
+    bands = power[:, : BANDS * width].reshape(len(power), BANDS, width).sum(axis=2)
     levels = 10 * np.log10(bands + _RANGE * bands.max(axis=1, keepdims=True) + 1e-300)
     return (levels - levels.mean(axis=1, keepdims=True)).astype(np.float32)
 
