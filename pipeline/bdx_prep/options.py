@@ -21,7 +21,7 @@ def setting(
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "--" + name.rstrip("_").replace("_", "-")
 
 
 def check(settings: Any) -> None:
@@ -43,7 +43,8 @@ def options(settings: Any, *, without: Collection[str] = ()) -> Callable[[F], F]
             kind = next(kind for kind in get_args(item.type) or [item.type] if kind is not NoneType)
             choices = item.metadata["choices"]
             command = click.option(
-                flag(item.name),
+                f"{flag(item.name)}/{flag('no_' + item.name)}" if item.default is True else flag(item.name),
+                item.name,
                 type=click.Choice(list(choices)) if choices else kind,
                 is_flag=kind is bool,
                 default=item.default,

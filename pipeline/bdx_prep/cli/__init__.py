@@ -3,10 +3,7 @@
 import click
 
 from ..terminal import Commands
-from .envelope import envelope
-from .init import init
-from .inspect import inspect
-from .listing import list_datasets
+from . import envelope, init, inspect, listing
 from .preview import preview
 from .stores import build, verify
 
