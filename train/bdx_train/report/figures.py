@@ -1,0 +1,132 @@
+"""A run's figures, for its page and for a paper."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from bdx_prep.errors import BdxError
+from bdx_prep.preview import FORMATS, caption, figure_style, save_figure
+
+from .tsne import tsne
+
+if TYPE_CHECKING:
+    from ..runs import Run
+
+MOST_POINTS = 500  # in one t-SNE
+_MOST_KEYS = 10  # colours that a reader can tell apart; more classes are named where they lie
+_GREY = "#777777"
+_DOMAINS: dict[str, dict[str, Any]] = {
+    "source": {"marker": "o", "markersize": 5, "markeredgewidth": 0, "alpha": 0.45},
+    "target": {"marker": "x", "markersize": 4, "markeredgewidth": 0.9},
+}
+
+
+def shorten(values: np.ndarray, most: int) -> np.ndarray:
+    """Average neighbouring rows until at most `most` are left."""
+    starts = np.linspace(0, len(values), min(most, len(values)), endpoint=False).astype(int)
+    return (np.add.reduceat(values, starts, dtype=np.float64).T / np.diff(starts, append=len(values))).T
+
+
+def _palette(names: Sequence[str]) -> dict[str, Any]:
+    if len(names) > _MOST_KEYS:
+        return {name: matplotlib.colormaps["turbo"](i / (len(names) - 1)) for i, name in enumerate(names)}
+    # Grey stands for unlabelled windows, so the eighth class is black.
+    return {name: "black" if i == 7 else f"C{i}" for i, name in enumerate(names)}
+
+
+def _scatter(axes: Axes, run: "Run", palette: Mapping[str, Any]) -> set[str]:
+    """Draw one run's features, and return which of "source", "target" and "unlabelled" appear."""
+    samples = run.samples()
+    kept = np.random.default_rng(0).permutation(len(samples["label"]))[:MOST_POINTS]
+    points, labels, domains = tsne(samples["features"][kept]), samples["label"][kept], samples["domain"][kept]
+    shown = set()
+    for label in np.unique(labels):
+        colour = palette[run.classes[label]] if label >= 0 else _GREY
+        for number, (domain, style) in enumerate(_DOMAINS.items()):
+            if (own := (labels == label) & (domains == number)).any():
+                axes.plot(*points[own].T, linestyle="", color=colour, **style)
+                shown.add(domain if label >= 0 else "unlabelled")
+        if label >= 0 and len(palette) > _MOST_KEYS:
+            members = points[labels == label]
+            x, y = members[np.abs(members - np.median(members, axis=0)).sum(axis=1).argmin()]
+            axes.text(x, y, caption(run.classes[label], 14), size=6, ha="center", va="bottom", zorder=3)
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set(visible=True, color="#bbbbbb")
+    return shown
+
+
+@figure_style()
+def draw_embeddings(runs: Mapping[str, "Run"]) -> Figure:
+    """Draw one t-SNE panel for each titled run. A class has the same colour in all of them."""
+    if not runs:
+        raise BdxError("There are no runs to draw. Give at least one.")
+    palette = _palette(list(dict.fromkeys(name for run in runs.values() for name in run.classes)))
+    columns = len(runs) if len(runs) <= 3 else math.ceil(math.sqrt(len(runs)))
+    rows, side = math.ceil(len(runs) / columns), 3.4 if len(runs) == 1 else 2.6
+    figure, shown = Figure((columns * side + 1.4, rows * side), layout="constrained"), set()
+    for number, (title, run) in enumerate(runs.items(), 1):
+        shown |= _scatter(figure.add_subplot(rows, columns, number, title=caption(title, 40)), run, palette)
+    marks = [(name, "#333333", style) for name, style in _DOMAINS.items() if name in shown and shown != {name}]
+    marks += [("unlabelled", _GREY, _DOMAINS["target"])] if "unlabelled" in shown else []
+    marks += [(name, colour, {"marker": "s"}) for name, colour in palette.items() if len(palette) <= _MOST_KEYS]
+    if marks:
+        keys = [Line2D([], [], linestyle="", color=colour, **style) for _, colour, style in marks]
+        figure.legend(keys, [caption(mark[0], 18) for mark in marks], loc="outside right upper", handletextpad=0.1)
+    return figure
+
+
+@figure_style()
+def draw_losses(run: "Run") -> Figure:
+    """Draw each loss term over the steps."""
+    log, figure = run.log(), Figure((4.8, 3.4), layout="constrained")
+    axes = figure.add_subplot(xlabel="Step", ylabel="Loss")
+    for name, values in log.items():
+        if name not in ("step", "learning_rate"):
+            marker = "." if len(values) < 10 else ""
+            axes.plot(shorten(log["step"], 300), shorten(values, 300), linewidth=1, marker=marker, label=name)
+    axes.legend(loc="upper right")
+    return figure
+
+
+@figure_style()
+def draw_confusion(run: "Run") -> Figure:
+    """Draw the confusion matrix: counts of test windows, shaded by their share of the true class."""
+    counts, names = np.array(run.metrics["confusion"]), [caption(name) for name in run.classes]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    side = max(2.4, 0.32 * len(names)) + 0.5 + 0.07 * max(map(len, names))
+    figure = Figure((side + 0.7, side), layout="compressed")
+    axes = figure.add_subplot(xlabel="Predicted class", ylabel="True class")
+    drawn = axes.imshow(100 * shares, cmap="Blues", vmin=0, vmax=100)
+    axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(names)), names)
+    axes.spines[:].set_visible(True)
+    size = 8 if counts.max() < 10_000 else 5
+    for row, column in np.argwhere(counts):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(column, row, counts[row, column], color=colour, size=size, ha="center", va="center", in_layout=False)
+    figure.colorbar(drawn, label="Share of the true class (%)", aspect=10 * side)
+    return figure
+
+
+@figure_style()
+def save_embeddings(runs: Mapping[str, "Run"], path: str | os.PathLike[str]) -> Path:
+    """Write one t-SNE panel for each titled run, as PNG, PDF or SVG."""
+    return save_figure(draw_embeddings(runs), path)
+
+
+@figure_style()
+def save_figures(run: "Run") -> list[Path]:
+    """Write a run's figures into its folder `figures`, each as PDF, SVG and PNG."""
+    figures = {"embedding": draw_embeddings({"": run}), "losses": draw_losses(run)}
+    if run.metrics["confusion"] is not None:
+        figures["confusion"] = draw_confusion(run)
+    folder = Path(run.path) / "figures"
+    return [save_figure(figure, folder / f"{name}.{kind}") for name, figure in figures.items() for kind in FORMATS]

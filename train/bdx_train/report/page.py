@@ -1,0 +1,60 @@
+"""What makes a page self-contained: escaped text, and pictures held in the file itself."""
+
+import base64
+import io
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from bdx_prep.preview import colours, figure_style
+
+
+def _address(kind: str, content: io.BytesIO) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+
+
+@figure_style()
+def embed_figure(figure: Figure) -> str:
+    """Return a figure as an address for <img>. Its text stays text, so the browser's fonts cover every script."""
+    content = io.BytesIO()
+    figure.savefig(content, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
+    return _address("svg+xml", content)
+
+
+def embed_image(image: np.ndarray, transform: Mapping[str, Any]) -> str:
+    """Return a uint8 image, pixel for pixel and in its transform's colours, as an address for <img>."""
+    content, picture = io.BytesIO(), Image.fromarray(image)
+    picture.putpalette(matplotlib.colormaps[colours(transform)](np.arange(256), bytes=True)[:, :3].tobytes())
+    picture.save(content, "png")
+    return _address("png", content)
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    """Write a share as a percentage. Only a perfect score reads 100."""
+    if share is None:
+        return "n/a"
+    return f"{share if share >= 1 else min(share, 1 - 0.01 / 10**digits):.{digits}%}"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader(__package__)
+    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    templates.filters["percent"] = percent
+    return templates
+
+
+def write_page(template: str, path: str | os.PathLike[str], /, **values: Any) -> Path:
+    """Fill a template and write it."""
+    text, path = _templates().get_template(template).render(values), Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", errors="replace")  # a file's name need not be valid Unicode
+    return path
