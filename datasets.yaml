@@ -160,6 +160,9 @@ hit:
   terms: Public for fault classification; cite the paper.
   url: https://raw.githubusercontent.com/hitwzc/Bearing-datasets/12e46cd1b4a40f396c2bd6e245be5bafe18b1989/Self-built%20dataset
   rate: 51200
+  transform: angles
+  window: 16384
+  hop: 2048
   conditions: {600: {rpm: 600}, 900: {rpm: 900}, 1200: {rpm: 1200}}
   classes:
     normal:
@@ -198,6 +201,9 @@ hit-mfs:
   terms: Public for fault classification; cite the paper.
   url: https://raw.githubusercontent.com/hitwzc/Bearing-datasets/12e46cd1b4a40f396c2bd6e245be5bafe18b1989/SpectraQuest%20MFS%20dataset
   rate: 51200
+  transform: angles
+  window: 16384
+  hop: 2048
   conditions: {600: {rpm: 600}, 900: {rpm: 900}, 1200: {rpm: 1200}}
   classes:
     normal:

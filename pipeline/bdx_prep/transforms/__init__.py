@@ -31,6 +31,7 @@ TRANSFORMS = {
     "gadf": Transform((224, 224)),
     "stft": Transform((256, 256), {"frame": 128, "floor_db": FLOOR_DB, "scale": "db"}),
     "orders": Transform((28, 36), needs=("rpm", "orders"), seconds=16_384 / 12_000),
+    "angles": Transform((4, 160), needs=("rpm",), seconds=0.32),
 }
 
 
