@@ -1,0 +1,5 @@
+"""Image stores to trained models and diagnoses. Names load on first use, so that commands start quickly."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

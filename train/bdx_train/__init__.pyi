@@ -1,0 +1,3 @@
+from .runs import Run as Run
+from .runs import load_run as load_run
+from .training import train as train

@@ -1,0 +1,97 @@
+"""What follows the last step: calibrate, score the held-out windows, and gather what the report shows."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bdx_prep import BdxError, open_store
+
+from . import health
+from .data.images import Disturbance, read_images
+from .data.splits import Domain, check_match, select
+from .data.task import Task, divide
+from .devices import pick_device
+from .diagnosis.calibration import calibrate
+from .inference import observe, probabilities
+from .models.network import Network
+from .runs import Results
+from .scores import score
+from .settings import SUPERVISED, TrainSettings, names
+
+if TYPE_CHECKING:
+    from .runs import Run
+
+_MOST_VALIDATION, _EMBEDDED, _DOUBTFUL = 1024, 200, 8
+
+
+def assess(model: Network, task: Task, settings: TrainSettings) -> Results:
+    calibration = calibrate(model.eval(), task.training, task.validation)
+    validation, test, noise = task.validation[0].sample(_MOST_VALIDATION), task.test, Disturbance(settings.snr)
+    # Few-shot validation windows belong to the target, and stay masked.
+    from_target = (validation.labels < 0).all()
+    seen_features, seen_logits = observe(model, validation)
+    features, logits = observe(model, test, noise, seed=settings.seed)
+    seen_chances, chances = (probabilities(values, calibration["temperature"]) for values in (seen_logits, logits))
+    metrics = score(test, chances, task.classes, settings)
+    metrics["warnings"] += health.warnings(task, validation, seen_logits, logits)
+    rows = _rows(test, chances, task.classes, "target" if task.transfer else "source", "test")
+    rows += _rows(validation, seen_chances, task.classes, "target" if from_target else "source", "validation")
+    header = ["recording", "offset", "domain", "split", "label", "predicted", "confidence"]
+    few_seen, few_test = _spread(0 if from_target else len(validation)), _spread(len(test))
+    doubtful = np.argsort(chances.max(axis=1), kind="stable")[:_DOUBTFUL]
+    samples = {
+        "features": np.concatenate([seen_features[few_seen], features[few_test]]),
+        "domain": np.repeat([0, int(task.transfer)], [len(few_seen), len(few_test)]),
+        "label": np.concatenate([validation.labels[few_seen], test.labels[few_test]]),
+        "doubtful_images": read_images(test[doubtful]),
+        "doubtful_rows": doubtful,
+    }
+    return Results(metrics, calibration, [*header, *(f"p_{name}" for name in task.classes)], rows, samples)
+
+
+def evaluate(run: "Run", *, store: Any, cond: Any, snr: float | None, device: str) -> dict[str, Any]:
+    """Score a run on the test windows that its own protocol sets aside in a store. See `Run.evaluate`."""
+    own, method = run.config["settings"], run.config["method"]
+    settings = TrainSettings(
+        store=store or run.config["tgt_store"]["path"],
+        cond=own["tgt"] or own["cond"] if cond is None else cond,
+        snr=snr,
+        **{name: own[name] for name in ("protocol", "fold", "seed")},
+    )
+    opened = open_store(str(settings.store))
+    check_match(opened, run.config["input"], what=f"the run {run.path}")
+    domain = select(opened, settings.cond, run.classes, by_fault=settings.protocol == "bearing")
+    trained = set(names(own["src"] or own["cond"])) if opened.dataset == run.config["store"]["dataset"] else set()
+    same = set(names(settings.cond)) == set(names(own["cond"])) and opened.identity == run.config["store"]["identity"]
+    if settings.protocol == "paper" and trained & set(names(settings.cond)) and not same:
+        raise BdxError(f"Under the paper protocol, {run.path} trained on windows all over condition {settings.cond}.")
+    test = divide(domain, method if method in SUPERVISED else "target", settings).test
+    if not len(test):
+        raise BdxError(f"The recordings of {opened.path} are too short to leave any test windows.")
+    try:
+        _, logits = observe(run.model.to(pick_device(device)), test, Disturbance(snr), seed=settings.seed)
+    finally:
+        run.model.cpu()
+    return score(test, probabilities(logits, run.calibration["temperature"]), run.classes, settings)
+
+
+def _spread(count: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, _EMBEDDED)).astype(int)
+
+
+def _rows(domain: Domain, chances: np.ndarray, classes: list[str], side: str, split: str) -> list[list[object]]:
+    store, known = domain.store, [*classes, ""]
+    columns = store.recording[domain.indices], store.offset[domain.indices].tolist(), domain.labels
+    return [
+        [
+            store.recordings[number]["file"],
+            offset,
+            side,
+            split,
+            known[label],
+            known[row.index(max(row))],
+            max(row),
+            *row,
+        ]
+        for number, offset, label, row in zip(*columns, chances.astype(float).round(6).tolist(), strict=True)
+    ]

@@ -1,0 +1,66 @@
+"""The commands that train or score one model."""
+
+from typing import Any
+
+import click
+
+from bdx_prep.options import options
+from bdx_prep.terminal import json_option, print_json, print_table
+
+from ..settings import TrainSettings, foreign_settings
+
+_HELP = {
+    "lmmd": "Adapt to an unlabelled target, class by class (SPDSAN).",
+    "dan": "Adapt by the MMD between the whole domains.",
+    "daan": "Adapt against global and per-class discriminators.",
+    "mran": "Adapt four representations by class-conditional MMD.",
+    "source-only": "The control: train on the source, test on the target.",
+    "fit": "Train and test on one condition.",
+    "finetune": "Pre-train on a source, then fine-tune on a few target windows.",
+}
+
+
+def _command(method: str) -> click.Command:
+    @click.command(method, help=_HELP[method])
+    @options(TrainSettings, without=foreign_settings(method))
+    @json_option
+    def command(as_json: bool, **settings: Any) -> None:
+        from ..training import train
+
+        run = train(method, **settings)
+        if as_json:
+            print_json({"run": str(run.path), "preset": run.config["settings"]["preset"], **run.metrics})
+        else:
+            _print_metrics(run.metrics)
+            click.echo(f"Run: {run.path}")
+
+    return command
+
+
+commands = [_command(method) for method in _HELP]
+
+
+@click.command()
+@click.argument("run")
+@click.option("--store", help="A store with the run's transform, window and rate. Default: the run's own.")
+@click.option("--cond", help="A condition, or several with commas. Default: the run's own target.")
+@click.option("--snr", type=float, help="Add Gaussian noise to the raw test windows at this SNR, in dB.")
+@click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N.")
+@json_option
+def evaluate(run: str, as_json: bool, **settings: Any) -> None:
+    """Score a run on any matching store and condition."""
+    from ..runs import load_run
+
+    (print_json if as_json else _print_metrics)(load_run(run).evaluate(**settings))
+
+
+def _print_metrics(metrics: dict[str, Any]) -> None:
+    click.echo(metrics["summary"])
+    recalls = ["" if value is None else f"{value:.1%}" for value in metrics["recall"]]
+    shares = [f"{value:.1%}" for value in metrics["predicted_share"]]
+    rows = zip(metrics["classes"], recalls, metrics["support"], shares, strict=True)
+    print_table(["class", "recall", "labelled windows", "share of predictions"], rows)
+    if areas := metrics.get("auroc"):
+        click.echo("AUROC over recordings: " + ", ".join(f"{name} {area:.2f}" for name, area in areas.items()))
+    for warning in metrics["warnings"]:
+        click.echo(f"Warning: {warning}")

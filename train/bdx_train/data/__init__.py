@@ -1,0 +1,1 @@
+"""Splits, and the stream from shards to the device."""

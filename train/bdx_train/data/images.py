@@ -1,0 +1,45 @@
+"""A domain's images: as stored, or made again from disturbed copies of the stored windows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bdx_prep import transforms
+from bdx_prep.windows import add_noise
+
+from .splits import Domain
+
+NOISE_RANGE_DB = 20
+
+
+@dataclass(frozen=True)
+class Disturbance:
+    snr: float | None = None  # dB
+    spread: bool = False  # draw each window's SNR from `snr` up to NOISE_RANGE_DB above it, lower ones more often
+    shift: bool = False  # a random circular shift and polarity
+
+    def __bool__(self) -> bool:
+        return self.snr is not None or self.shift
+
+
+def read_images(
+    domain: Domain, disturbance: Disturbance | None = None, *, seed: tuple[int, ...] = (), out: np.ndarray | None = None
+) -> np.ndarray:
+    """Return uint8 (n, y, x), in `out` if it is given."""
+    store = domain.store
+    if not disturbance or not len(domain):
+        return store.images(domain.indices, out=out)
+    rng = np.random.default_rng(seed)
+    out = np.empty((len(domain), *store.image_shape), np.uint8) if out is None else out
+    for start in range(0, len(domain), 256):
+        indices = domain.indices[start : start + 256]
+        windows = store.signals(indices)
+        if disturbance.shift:
+            for window in windows:
+                window[:] = np.roll(window, rng.integers(len(window))) * rng.choice((-1, 1))
+        if disturbance.snr is not None:
+            above = NOISE_RANGE_DB * rng.random(len(windows)) ** 2 if disturbance.spread else 0
+            windows = add_noise(windows, snr=disturbance.snr + above, rng=rng)
+        lines = np.array([store.recordings[number]["lines"] for number in store.recording[indices]])
+        out[start : start + 256] = transforms.apply(store.transform, windows, lines)
+    return out

@@ -1,0 +1,144 @@
+"""Which windows a run trains on, validates on and is tested on. Target labels are masked here."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from bdx_prep import BdxError, Store
+
+from ..settings import names
+
+PAPER_WINDOWS = 320  # of each class in the SA-MSDSCNN paper, and also the size of its few-shot test set
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Some windows of a store. `labels` index the run's classes, and are -1 where masked or unknown."""
+
+    store: Store
+    indices: np.ndarray
+    labels: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, which: np.ndarray | slice) -> Self:
+        return replace(self, indices=self.indices[which], labels=self.labels[which])
+
+    def sample(self, count: int) -> Self:
+        """Return at most `count` windows, evenly spread."""
+        return self[np.linspace(0, len(self) - 1, min(count, len(self))).astype(int)]
+
+    def masked(self) -> Self:
+        return replace(self, labels=np.full(len(self), -1))
+
+    def labelled(self) -> Self:
+        return self[self.labels >= 0]
+
+
+@dataclass(frozen=True)
+class Split:
+    training: Domain
+    validation: Domain
+    test: Domain
+
+
+def class_names(store: Store, protocol: str) -> tuple[list[str], list[str | None]]:
+    """Return the classes that a model learns from this store, and each one's fault type."""
+    faults = {row["label"]: row["fault"] for row in store.recordings}
+    if protocol != "bearing":
+        return store.classes, [faults[name] for name in store.classes]
+    for row in store.recordings:
+        if not (row["bearing"] and row["fault"]):
+            raise BdxError(
+                f"The bearing protocol needs `bearing` and `fault` for every file, and {row['file']} lacks one. "
+                "State them in the entry and build the store again."
+            )
+    kinds = list(dict.fromkeys(faults[name] for name in store.classes))
+    return kinds, list(kinds)
+
+
+def select(store: Store, conditions: str | None, classes: Sequence[str], *, by_fault: bool = False) -> Domain:
+    """Return every window of the named conditions, with its class matched by name to `classes`."""
+    wanted = [conditions] if conditions in store.conditions else names(conditions)
+    for name in wanted or [""]:
+        if name not in store.conditions:
+            raise BdxError(f"{store.path} has no condition {name!r}. Choose from: {', '.join(store.conditions)}.")
+    indices = np.flatnonzero(np.isin(store.condition, [store.conditions.index(str(name)) for name in wanted]))
+    faults = {row["label"]: row["fault"] for row in store.recordings}
+    known = {name.casefold(): number for number, name in enumerate(classes)}
+    numbers = [known.get(str(faults[name] if by_fault else name).casefold(), -1) for name in store.classes]
+    return Domain(store, indices, np.array([*numbers, -1])[store.label[indices]])
+
+
+def check_match(store: Store, expected: Mapping[str, Any], *, what: str, rate: bool = True) -> None:
+    """Refuse a store whose images mean something else than those of `what`."""
+    transform = expected["transform"]
+    if store.transform == transform and (
+        not rate or (store.rate, store.window) == (expected["rate"], expected["window"])
+    ):
+        return
+    scale = ["--scale", transform["scale"]] if transform.get("scale", "db") != "db" else []
+    words = ["bdx-prep", store.dataset, "--transform", transform["name"], *scale, "--window", str(expected["window"])]
+    words += ["--resample", f"{expected['rate']:.10g}"] if rate and store.rate != expected["rate"] else []
+    raise BdxError(
+        f"{store.path} holds {store.transform['name']} images of {store.window} samples at {store.rate:g} Hz, but {what} "
+        f"has {transform['name']} images of {expected['window']} samples at {expected['rate']:g} Hz. Build a matching "
+        f"store with: {shlex.join([*words, '--out', f'data/{store.dataset}-matched.zarr'])}"
+    )
+
+
+def blocked(domain: Domain) -> Split:
+    """Cut each recording 70 / 10 / 20 by time, and drop the windows that cross a cut."""
+    store = domain.store
+    spans = np.array([(row["windows"] - 1) * store.hop + store.window for row in store.recordings])
+    span, start = spans[store.recording[domain.indices]], store.offset[domain.indices]
+    first, second, stop = span * 7 // 10, span * 8 // 10, start + store.window
+    return Split(domain[stop <= first], domain[(start >= first) & (stop <= second)], domain[start >= second])
+
+
+def random_thirds(domain: Domain, seed: int) -> Split:
+    """The SA-MSDSCNN paper's split: 320 windows of each class, 7:2:1 at random. Neighbours overlap across it."""
+    drawn = _draw(domain, PAPER_WINDOWS, np.random.default_rng(seed))
+    parts = [np.split(places, [len(places) * 7 // 10, len(places) * 9 // 10]) for places in drawn]
+    return Split(*(domain[np.sort(np.concatenate(part))] for part in zip(*parts, strict=True)))
+
+
+def fixed_test(domain: Domain) -> Split:
+    """The same paper's few-shot split: 320 test windows, the same for every seed, and the rest to draw from."""
+    drawn = _draw(domain, PAPER_WINDOWS, np.random.default_rng(0))
+    parts = [np.split(places, [min(PAPER_WINDOWS // len(drawn), len(places) // 2)]) for places in drawn]
+    test, rest = (domain[np.sort(np.concatenate(part))] for part in zip(*parts, strict=True))
+    return Split(rest, domain[:0], test)
+
+
+def held_out(domain: Domain, fold: int) -> np.ndarray:
+    """Mark the windows of the `fold`-th bearing of each fault type. A type's only bearing is always held out."""
+    rows, bearings = domain.store.recordings, defaultdict(list)
+    for row in rows:
+        if row["bearing"] not in bearings[row["fault"]]:
+            bearings[row["fault"]].append(row["bearing"])
+    if fold >= (folds := max(map(len, bearings.values()))):
+        raise BdxError(f"{domain.store.path} has folds 0 to {folds - 1}, not {fold}.")
+    chosen = {listed[fold % len(listed)] for listed in bearings.values()}
+    return np.array([row["bearing"] in chosen for row in rows])[domain.store.recording[domain.indices]]
+
+
+def few(domain: Domain, count: int, seed: int) -> Domain:
+    """Draw `count` labelled windows, spread evenly over the classes."""
+    drawn = _draw(domain, count, np.random.default_rng(seed))
+    if not len(drawn) <= count <= (most := sum(map(len, drawn))):
+        raise BdxError(f"--samples must be from {len(drawn)} (one of each class) to {most}, not {count}.")
+    ranks = np.concatenate([np.arange(len(places)) for places in drawn])
+    return domain[np.sort(np.concatenate(drawn)[np.argsort(ranks, kind="stable")[:count]])]
+
+
+def _draw(domain: Domain, most: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Return the places of at most `most` random windows of each class."""
+    if not (present := np.unique(domain.labelled().labels)).size:
+        raise BdxError(f"The chosen windows of {domain.store.path} have no labels, or are too few to split.")
+    return [rng.permutation(np.flatnonzero(domain.labels == label))[:most] for label in present]

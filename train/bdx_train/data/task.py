@@ -1,0 +1,78 @@
+"""A method and a protocol -> the windows that training may read, and those it is scored on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bdx_prep import BdxError, Store
+
+from ..settings import SUPERVISED, TrainSettings
+from .splits import Domain, Split, blocked, check_match, class_names, few, fixed_test, held_out, random_thirds, select
+
+
+@dataclass(frozen=True)
+class Task:
+    classes: list[str]
+    faults: list[str | None]
+    training: list[Domain]  # the labelled domain, then the masked target where the method adapts
+    validation: list[Domain]  # likewise; for calibration only
+    test: Domain  # the only place where a target's labels show
+    transfer: bool  # whether the test windows belong to a target
+
+
+def divide(domain: Domain, role: str, settings: TrainSettings) -> Split:
+    """Split a domain whose role is "source", "target", "fit" or "finetune"."""
+    if settings.protocol == "blocked":
+        return blocked(domain)
+    if settings.protocol == "bearing":
+        unseen = held_out(domain, settings.fold)
+        if role == "target":
+            return blocked(domain[unseen])
+        seen = blocked(domain[~unseen])
+        return Split(seen.training, seen.test, domain[unseen])
+    if role in SUPERVISED:
+        return random_thirds(domain, settings.seed) if role == "fit" else fixed_test(domain)
+    return Split(domain, domain[:0], domain)
+
+
+def make_task(method: str, settings: TrainSettings, store: Store, target_store: Store) -> Task:
+    home = target_store if method == "finetune" else store
+    classes, faults = class_names(home, settings.protocol)
+    by_fault = settings.protocol == "bearing"
+    if method in SUPERVISED:
+        domain = select(home, settings.cond or settings.tgt, classes, by_fault=by_fault)
+        split = divide(domain, method, settings)
+        training, validation, test = [split.training.labelled()], [split.validation.labelled()], split.test
+        if settings.samples:
+            training, validation = [few(training[0], settings.samples, settings.seed)], [split.validation.masked()]
+    else:
+        check_match(target_store, store.attributes, what=store.path)
+        domains = [select(store, settings.src, classes, by_fault=by_fault)]
+        domains.append(select(target_store, settings.tgt, classes, by_fault=by_fault))
+        source, target = divide(domains[0], "source", settings), divide(domains[1], "target", settings)
+        training, validation, test = [source.training.labelled()], [source.validation.labelled()], target.test
+        if shared := _files(training[0]) & _files(test):
+            raise BdxError(
+                f"Source and target share {len(shared)} recordings, so the target's labels would reach training. "
+                "Choose different conditions, or train on one condition with `bdx-train fit`."
+            )
+        if method != "source-only":
+            training.append(target.training.masked())
+            validation.append(target.validation.masked())
+    if not len(test) or len(training[-1]) < 2 <= len(training):
+        raise BdxError(
+            f"The recordings are too short for the {settings.protocol} protocol: a part of the split has no windows. "
+            "Build the store with a smaller --window or --hop, or a larger --max-windows."
+        )
+    if len(present := np.unique(training[0].labels)) < 2:
+        found = f"only the class {classes[present[0]]!r}" if len(present) else "no labels"
+        raise BdxError(
+            f"The training windows have {found}, and training needs at least two classes. "
+            "To look for a fault without labels, use `bdx-prep envelope`."
+        )
+    return Task(classes, faults, training, validation, test, transfer=method != "fit")
+
+
+def _files(domain: Domain) -> set[tuple[str, str]]:
+    rows = [domain.store.recordings[number] for number in np.unique(domain.store.recording[domain.indices])]
+    return {(row["sha256"], row["channel"]) for row in rows}

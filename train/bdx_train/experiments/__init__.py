@@ -1,0 +1,1 @@
+"""Sweeps, and the tables of the two papers."""

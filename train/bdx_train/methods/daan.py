@@ -1,0 +1,46 @@
+"""Dynamic adversarial adaptation: one discriminator of the domain for all windows, and one for each class."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .base import Method, Outputs
+
+HIDDEN = 64
+MEMORY = 0.95  # of the running error rates; one batch is too few windows to measure them
+
+
+def reverse_gradient(values: Tensor, strength: Tensor) -> Tensor:
+    """Return `values`, with their gradient multiplied by `-strength`."""
+    return values.detach() - strength * (values - values.detach())
+
+
+def local_weight(errors: Tensor) -> Tensor:
+    """w = d_g / (d_g + mean d_c), with d = 2 (1 - 2 error) in [0, 2]. The global error rate comes first."""
+    distances = (2 * (1 - 2 * errors)).clamp(0, 2)
+    total = distances[0] + distances[1:].mean()
+    return torch.where(total > 0, distances[0] / total, 0.5)
+
+
+class Daan(Method):
+    errors: Tensor
+
+    def __init__(self, *, width: int, classes: int, smoothing: float = 0.0) -> None:
+        super().__init__(width=width, classes=classes, smoothing=smoothing)
+        count = 1 + classes  # independent discriminators, side by side as the groups of one convolution
+        self.discriminators = nn.Sequential(
+            nn.Conv1d(count * width, count * HIDDEN, 1, groups=count),
+            nn.ReLU(),
+            nn.Conv1d(count * HIDDEN, count, 1, groups=count),
+        )
+        self.register_buffer("errors", torch.full((count,), 0.5))
+
+    def adaptation(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
+        shares = functional.pad(outputs.logits.detach().softmax(dim=1), (1, 0), value=1.0)
+        inputs = shares[:, :, None] * reverse_gradient(outputs.features, ramp)[:, None]
+        scores = self.discriminators(inputs.flatten(1).T[None])[0]
+        is_target = (torch.arange(scores.shape[1], device=scores.device) >= outputs.sources).expand_as(scores)
+        losses = functional.binary_cross_entropy_with_logits(scores, is_target.to(scores), reduction="none").mean(dim=1)
+        weight = local_weight(self.errors)
+        self.errors.lerp_(((scores > 0) != is_target).to(scores).mean(dim=1), 1 - MEMORY)
+        return {"global": (1 - weight) * losses[0], "local": weight * losses[1:].mean()}

@@ -1,0 +1,97 @@
+"""SA-MSDSCNN (multi-scale depthwise separable convolutions with spatial attention) and its two ablations.
+
+The paper gives no widths, strides or normalisation. Ours: two strided 3x3 convolutions take 224 pixels to 28, the
+block is 48 wide, and batch normalisation follows each full convolution.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from .network import Pooling, convolution
+
+STEM, WIDTH, OUTPUT = 16, 48, 96
+STRIDES = (4, 2)
+
+
+class SpatialAttention(nn.Module):
+    """Equations 4 to 8. The mean and maximum are taken across channels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weigh = nn.Sequential(nn.Conv2d(2, 2, 7, padding=3, groups=2), nn.Conv2d(2, 1, 1), nn.Sigmoid())
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps * self.weigh(torch.cat([maps.mean(1, keepdim=True), maps.max(1, keepdim=True).values], dim=1))
+
+
+class Strips(nn.Module):
+    """A depthwise 1xk, then kx1 convolution, each computed as a product with one banded matrix a channel.
+
+    When the kernel is nearly as long as the map, this is several times as fast as the library's depthwise gradients.
+    """
+
+    def __init__(self, channels: int, kernel: int) -> None:
+        super().__init__()
+        self.taps = nn.Parameter(torch.empty(2, channels, kernel).uniform_(-(kernel**-0.5), kernel**-0.5))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        count, channels, height, width = maps.shape
+        across = maps.permute(1, 2, 0, 3).reshape(channels, height * count, width) @ _band(self.taps[0], width)
+        down = _band(self.taps[1], height).mT @ across.reshape(channels, height, count * width)
+        return (
+            down.reshape(channels, height, count, width)
+            .permute(2, 0, 1, 3)
+            .contiguous(memory_format=torch.channels_last)
+        )
+
+
+def _band(taps: Tensor, size: int) -> Tensor:
+    """Return (channels, size, size), whose [c, i, j] weighs input i in output j."""
+    places, kernel = torch.arange(size, device=taps.device), taps.shape[1]
+    lags = (places[:, None] - places + kernel // 2).reshape(-1)
+    return (taps @ (torch.arange(kernel, device=taps.device)[:, None] == lags).to(taps.dtype)).reshape(-1, size, size)
+
+
+class MultiScale(nn.Module):
+    """Figure 2: one branch for each kernel size, concatenated and fused."""
+
+    def __init__(self, kernels: Sequence[int], *, separable: bool) -> None:
+        super().__init__()
+        self.branches = nn.ModuleList(
+            nn.Sequential(Strips(WIDTH, kernel), convolution(WIDTH, WIDTH, 1, activation=nn.GELU))
+            if separable
+            else nn.Sequential(
+                nn.Conv2d(WIDTH, WIDTH, (1, kernel), padding=(0, kernel // 2), bias=False),
+                convolution(WIDTH, WIDTH, (kernel, 1), activation=nn.GELU),
+            )
+            for kernel in kernels
+        )
+        self.fuse = convolution(WIDTH * len(kernels), WIDTH, 1, activation=nn.GELU)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.fuse(torch.cat([branch(maps) for branch in self.branches], dim=1))
+
+
+class SaMsdscnn(nn.Module):
+    def __init__(self, kernels: Sequence[int], *, attention: bool = True, separable: bool = True) -> None:
+        super().__init__()
+        attend = SpatialAttention if attention else nn.Identity
+        self.channels = OUTPUT
+        self.layers = nn.Sequential(
+            convolution(1, STEM, 3, stride=STRIDES[0], activation=nn.GELU),
+            convolution(STEM, WIDTH, 3, stride=STRIDES[1], activation=nn.GELU),
+            convolution(WIDTH, WIDTH, 1, activation=nn.GELU),
+            attend(),
+            MultiScale(kernels, separable=separable),
+            attend(),
+            convolution(WIDTH, OUTPUT, 1, activation=nn.GELU),
+            nn.MaxPool2d(2, ceil_mode=True),
+        )
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.layers(images[:, None].float().div_(127.5).sub_(1))
+
+    def neck(self) -> nn.Module:
+        return Pooling(self.channels)

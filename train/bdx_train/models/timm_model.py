@@ -1,0 +1,68 @@
+"""Any timm model as an encoder: ResNeSt-50 for SPDSAN, and the papers' baselines."""
+
+import difflib
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from bdx_prep import BdxError
+
+from .network import Pooling
+
+BOTTLENECK = 256
+ALIASES = {"mobilenet": "mobilenetv2_100"}
+
+
+class TimmModel(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, name: str, *, shape: tuple[int, int], weights: str | None) -> None:
+        """`weights` is a file, "none" for random weights, or None to download the published ones."""
+        super().__init__()
+        self.shape, self.model = shape, _create(ALIASES.get(name, name), weights, shape)
+        self.channels = self.model.num_features
+        for key in ("mean", "std"):
+            self.register_buffer(key, 255 * torch.tensor(self.model.pretrained_cfg[key]).view(1, -1, 1, 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        grey = images[:, None].float()
+        if grey.shape[2:] != self.shape:
+            grey = functional.interpolate(grey, self.shape, mode="bilinear", antialias=True)
+        maps = self.model.forward_features(
+            ((grey - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+        )
+        if maps.ndim == 3:  # a transformer's tokens
+            return maps.mT[:, :, None]
+        return maps.permute(0, 3, 1, 2) if getattr(self.model, "output_fmt", None) == "NHWC" else maps
+
+    def neck(self) -> nn.Module:
+        return Pooling(self.channels, bottleneck=BOTTLENECK)
+
+
+def _create(name: str, weights: str | None, shape: tuple[int, int]) -> Any:
+    if not timm.is_model(name):
+        near = ", ".join(difflib.get_close_matches(name, timm.list_models())) or "resnest50d, resnet50, vgg16"
+        raise BdxError(f"Unknown backbone {name!r}. Choose one of ours (see --help) or of timm's, such as {near}.")
+    options: dict[str, Any] = {"pretrained": weights != "none", "num_classes": 0}
+    if weights and weights != "none":
+        if not Path(weights).is_file():
+            raise BdxError(f"--weights {weights} is not a file.")
+        options["pretrained_cfg_overlay"] = {"file": weights}
+    try:
+        if getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):
+            options["img_size"] = shape[0]
+        model: Any = timm.create_model(name, **options)
+    except Exception as error:  # the hub, the network and the file formats each raise their own kinds
+        raise BdxError(
+            f"Cannot load the weights of {name} from {weights or 'huggingface.co'}: {str(error).strip()[:200]}\n"
+            "Give a matching file with --weights, start from random ones with --weights none, or use --preset compact."
+        ) from error
+    for part in ("pre_logits", "head"):  # never called, and VGG's are nine tenths of its weights
+        if hasattr(model, part):
+            setattr(model, part, nn.Identity())
+    return model

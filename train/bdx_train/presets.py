@@ -1,0 +1,47 @@
+"""What a run does where its settings are silent."""
+
+from dataclasses import dataclass, replace
+
+from .settings import SUPERVISED, TrainSettings
+
+
+@dataclass(frozen=True)
+class Recipe:
+    network: str
+    steps: int
+    batch: int
+    learning_rate: float
+    optimiser: str = "adamw"  # with warm-up and cosine decay; "sgd" has the SPDSAN paper's schedule
+    weight_decay: float = 0.01
+    encoder_share: float = 1.0  # of the learning rate, for the encoder of a timm model
+    smoothing: float = 0.0  # of the labels
+    shift: bool = False  # redraw each window at a random circular shift and polarity
+
+
+RECIPES = {
+    "paper": Recipe("resnest50d.in1k", 3000, 16, 0.01, "sgd", weight_decay=5e-4, encoder_share=0.1),
+    "compact": Recipe("compact", 300, 32, 0.003, encoder_share=0.1, smoothing=0.1),
+    "fit": Recipe("sa-msdscnn", 800, 16, 0.003, encoder_share=0.1),
+    "finetune": Recipe("sa-msdscnn", 120, 16, 0.003, encoder_share=0.1, shift=True),
+}
+# Transforms whose images are not pictures have a network of their own.
+NETWORK_FOR = {"orders": "order-net", "angles": "angle-net"}
+
+
+def resolve(method: str, settings: TrainSettings, *, transform: str, cuda: bool) -> tuple[TrainSettings, Recipe]:
+    """Return the settings with every default filled in, and the recipe behind them."""
+    preset = settings.preset
+    if preset == "auto":
+        paper = cuda or method in SUPERVISED
+        preset = "paper" if paper and transform not in NETWORK_FOR else "compact"
+    recipe = RECIPES[method if method in SUPERVISED else preset]
+    network = NETWORK_FOR.get(transform, "compact") if preset == "compact" else recipe.network
+    resolved = replace(
+        settings,
+        preset=preset,
+        backbone=settings.backbone or network,
+        steps=settings.steps or recipe.steps,
+        batch=settings.batch or recipe.batch,
+        learning_rate=settings.learning_rate or recipe.learning_rate,
+    )
+    return resolved, recipe

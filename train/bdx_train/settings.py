@@ -1,0 +1,63 @@
+"""The settings of a run, shared by the commands, `train` and config.json. `presets` fills in what is None."""
+
+from dataclasses import dataclass
+
+from bdx_prep.options import check, setting
+
+ADAPTATION = ("lmmd", "dan", "daan", "mran", "source-only")
+SUPERVISED = ("fit", "finetune")
+PROTOCOLS = ("blocked", "paper", "bearing")
+# These say how to run, not what to compute, so a run resumes whatever they are.
+INCIDENTAL = ("out", "overwrite", "report", "checkpoint_seconds", "device", "compile")
+_MANY = 10**9
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    store: str | None = setting(None, "A folder or URL. Default: data/cwru-cwt.zarr; fit and finetune: cwru-gadf.")
+    src: str | None = setting(None, "The labelled condition, or several with commas.")
+    tgt: str | None = setting(None, "The target condition, or several with commas.")
+    cond: str | None = setting(None, "The condition to train and test on, or several with commas.")
+    tgt_store: str | None = setting(None, "The target's store, if it is another one.")
+    samples: int | None = setting(None, "Labelled target windows in all, spread over the classes.", within=(2, _MANY))
+    from_: str | None = setting(None, "Start from this run instead of pre-training on --src.")
+    scratch: bool = setting(False, "The control: no pre-training.")
+    out: str | None = setting(None, "The run folder. Default: a new one under runs/.")
+    seed: int = setting(0, "Seeds the weights, the batches and any random split.", within=(0, 2**32 - 1))
+    protocol: str = setting("blocked", "Which windows are held out.", choices=PROTOCOLS)
+    fold: int = setting(0, "Protocol bearing: which bearing of each fault type to hold out.", within=(0, _MANY))
+    preset: str = setting("auto", "auto is paper on CUDA and compact elsewhere.", choices=("auto", "paper", "compact"))
+    backbone: str | None = setting(None, "compact, sa-msdscnn, msdscnn, sa-mscnn, mobilenet or any timm model.")
+    weights: str | None = setting(None, "A local weights file for a timm model, or 'none'. Default: download them.")
+    image_size: int | None = setting(None, "Shrink a timm model's input to this many pixels.", within=(32, 1024))
+    kernels: str = setting("11,21", "The kernel pair of SA-MSDSCNN.")
+    steps: int | None = setting(None, "Training steps. Default: the preset's.", within=(1, 10**7))
+    pretrain_steps: int | None = setting(None, "Steps on the source before fine-tuning.", within=(1, 10**7))
+    batch: int | None = setting(None, "Windows a step from each domain. Default: the preset's.", within=(2, 4096))
+    learning_rate: float | None = setting(None, "Default: the preset's.", within=(1e-9, 10))
+    noise: float | None = setting(None, "Train with added noise, at SNRs down to this many dB.", within=(-40, 100))
+    snr: float | None = setting(None, "Add noise to the test windows at this SNR, in dB.", within=(-40, 100))
+    buffer_mb: int = setting(2048, "Memory for images. A larger store is streamed.", within=(1, _MANY))
+    device: str = setting("auto", "auto, cpu, cuda or cuda:N.")
+    compile: bool = setting(False, "Use torch.compile, which pays only on long runs.")
+    checkpoint_seconds: float = setting(60.0, "Time between checkpoints.", within=(0, _MANY))
+    report: bool = setting(True, "Write report.html.")
+    overwrite: bool = setting(False, "Replace the run in --out.")
+
+    def __post_init__(self) -> None:
+        # From Python a path may be a Path, and a condition a number or a list.
+        for name in ("store", "src", "tgt", "cond", "tgt_store", "from_", "out", "weights", "kernels"):
+            if (value := getattr(self, name)) is not None:
+                parts = value if isinstance(value, list | tuple) else [getattr(value, "path", value)]
+                object.__setattr__(self, name, ",".join(map(str, parts)))
+        check(self)
+
+
+def foreign_settings(method: str) -> tuple[str, ...]:
+    """Return the settings that mean nothing to a method."""
+    few_shot = ("samples", "from_", "scratch", "pretrain_steps")
+    return {"fit": ("src", "tgt", "tgt_store", *few_shot), "finetune": ("cond",)}.get(method, ("cond", *few_shot))
+
+
+def names(listed: str | None) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in (listed or "").split(",") if name.strip()))

@@ -1,0 +1,175 @@
+"""One run from end to end: settings -> task -> model -> loop -> results."""
+
+import time
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from typing import Any
+
+import torch
+
+from bdx_prep import BdxError, Store, open_store
+from bdx_prep.errors import choose
+from bdx_prep.options import flag
+from bdx_prep.store import default_path
+from bdx_prep.terminal import log
+
+from . import presets, runs
+from .assessment import assess
+from .data.images import Disturbance
+from .data.splits import check_match
+from .data.stream import Stream
+from .data.task import Task, make_task
+from .devices import pick_device
+from .loop import Trainer, optimise
+from .methods import METHODS
+from .models import build_model, is_timm
+from .models.network import Network
+from .runs import Run
+from .settings import SUPERVISED, TrainSettings, foreign_settings, names
+
+
+def train(method: str, **options: Any) -> Run:
+    """Train one model and return its finished run. An interrupted run with the same settings is resumed.
+
+    `method` and the options are those of `bdx-train METHOD` (see `TrainSettings`; `--from` is `from_`), as in
+    `train("lmmd", src=0, tgt=3, preset="compact")`.
+    """
+    started, objective = time.perf_counter(), choose("method", method, METHODS)
+    settings = _checked(method, TrainSettings(**options))
+    device = pick_device(settings.device)
+    store = open_store(str(settings.store))
+    target_store = open_store(settings.tgt_store) if settings.tgt_store else store
+    parent = runs.load_run(settings.from_) if settings.from_ else None
+    if parent:
+        check_match(target_store, parent.config["input"], what=f"the run {parent.path}", rate=False)
+        settings = _inherit(settings, parent)
+    elif method == "finetune" and not settings.scratch:
+        check_match(target_store, store.attributes, what=store.path, rate=False)
+    settings, recipe = presets.resolve(method, settings, transform=store.transform["name"], cuda=device.type == "cuda")
+    log.info("Preset %s: %s, %s, %d steps on %s.", settings.preset, method, settings.backbone, settings.steps, device)
+    if not is_timm(str(settings.backbone)) and (settings.image_size or settings.weights):
+        raise BdxError(f"--image-size and --weights are for timm models, and {settings.backbone} is not one.")
+    task = make_task(method, settings, store, target_store)
+    config = _config(method, replace(settings, device=str(device)), task, store, target_store, parent)
+    config["recipe"] = asdict(recipe)
+    pretrains = method == "finetune" and not settings.scratch and not parent
+    torch.manual_seed(settings.seed)
+    model = build_model(config["model"], weights="none" if parent or pretrains else settings.weights)
+    run = runs.begin(config)
+    if parent := _pretrain(settings, run) if pretrains else parent:
+        _transplant(parent, model, task.classes)
+    torch.manual_seed(settings.seed + 1)  # the same draws follow whether or not pre-training ran in this process
+
+    disturbance = Disturbance(settings.noise, spread=True, shift=recipe.shift)
+    buffer, batch = settings.buffer_mb * 2**20 // len(task.training), settings.batch or 0
+    streams = [
+        Stream(domain, batch=batch, seed=(settings.seed, side), device=device, buffer=buffer, disturbance=disturbance)
+        for side, domain in enumerate(task.training)
+    ]
+    loss = objective(width=model.width, classes=len(task.classes), smoothing=recipe.smoothing)
+    trainer = Trainer(model.to(device), loss.to(device), settings, recipe)
+    with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
+        history = optimise(trainer, streams, run, checkpoint_seconds=settings.checkpoint_seconds)
+
+    results = assess(model, task, settings)
+    results.metrics["seconds"] = round(time.perf_counter() - started, 2)
+    run.finish(model, history, results)
+    if settings.report:
+        from .report.run_page import write_report
+
+        write_report(run)
+    return run
+
+
+def _checked(method: str, settings: TrainSettings) -> TrainSettings:
+    """Refuse settings that the method cannot use or do without, and fill in the store."""
+    for name in foreign_settings(method):
+        if getattr(settings, name):
+            raise BdxError(f"{method} takes no {flag(name)}.")
+    needed = {"fit": ["cond"], "finetune": ["tgt", "samples"]}.get(method, ["src", "tgt"])
+    if missing := [flag(name) for name in needed if not getattr(settings, name)]:
+        raise BdxError(f"{method} needs {' and '.join(missing)}. `bdx-prep inspect STORE` lists the conditions.")
+    if method == "finetune":
+        if not (settings.src or settings.from_ or settings.scratch) or (settings.from_ and settings.scratch):
+            raise BdxError("finetune starts from one of: --src CONDITION, --from RUN, or --scratch.")
+        if not settings.tgt_store and set(names(settings.src)) & set(names(settings.tgt)):
+            raise BdxError("--src and --tgt share a condition, so more than --samples of its labels would be used.")
+    default = settings.tgt_store if settings.from_ else None
+    return replace(
+        settings, store=settings.store or default or default_path("cwru", "gadf" if method in SUPERVISED else "cwt")
+    )
+
+
+def _inherit(settings: TrainSettings, parent: Run) -> TrainSettings:
+    """Take the network from the run that is fine-tuned."""
+    theirs = parent.config["settings"]
+    if settings.backbone not in (None, theirs["backbone"]):
+        raise BdxError(f"{parent.path} is a {theirs['backbone']}, not a {settings.backbone}. Leave --backbone out.")
+    return replace(settings, **{name: theirs[name] for name in ("preset", "backbone", "image_size", "kernels")})
+
+
+def _pretrain(settings: TrainSettings, run: Run) -> Run:
+    path = run.path / runs.PRETRAINED
+    if (earlier := runs.peek(path)) and earlier.finished:
+        return earlier
+    shared = {name: value for name, value in asdict(settings).items() if name not in foreign_settings("fit")}
+    own = {"cond": settings.src, "steps": settings.pretrain_steps, "out": path, "snr": None, "report": False}
+    return train("fit", **shared | own)
+
+
+def _transplant(parent: Run, model: Network, classes: list[str]) -> None:
+    """Copy every layer. Of those with a row for each class, copy the rows whose class has the same name."""
+    shared = [name for name in classes if name in parent.classes]
+    ours, theirs = [classes.index(name) for name in shared], [parent.classes.index(name) for name in shared]
+    old = parent.model.state_dict()
+    for name, value in model.state_dict().items():
+        if name.startswith(("head.", "severity.")):
+            value[ours] = old[name][theirs]
+        else:
+            value.copy_(old[name])
+
+
+def _config(
+    method: str, settings: TrainSettings, task: Task, store: Store, target_store: Store, parent: Run | None
+) -> dict[str, Any]:
+    tested = task.test.store
+    rows = [*store.recordings, *(target_store.recordings if target_store is not store else [])]
+    labelled = {"condition": names(settings.cond or (settings.tgt if method == "finetune" else settings.src))}
+    if parent:
+        earlier = parent.config["labelled"]
+        if earlier["dataset"] == tested.dataset and set(earlier["condition"]) & set(names(settings.tgt)):
+            raise BdxError(
+                f"{parent.path} was trained on labels of condition {settings.tgt}, so this would be no few-shot result. "
+                "Start from a run of another condition."
+            )
+    kept = ("file", "sha256", "original_rate", "asked_channel", "rpm", "orders")
+    return {
+        "method": method,
+        "settings": asdict(settings),
+        "classes": task.classes,
+        "faults": task.faults,
+        "labelled": labelled | {"dataset": task.training[0].store.dataset},
+        "model": {
+            "name": settings.backbone,
+            "faults": task.faults,
+            "image_shape": tested.image_shape,
+            "image_size": settings.image_size,
+            "kernels": settings.kernels,
+            "inception": parent.config["model"]["inception"] if parent else method == "mran",
+        },
+        "input": {
+            **{name: tested.attributes[name] for name in ("transform", "rate", "window", "hop", "image_shape")},
+            "rates": sorted({row["rate"] for row in tested.recordings}),
+            "channel": _common(tested, "asked_channel"),
+            "orders": _common(tested, "orders"),
+        },
+        "recordings": [{name: row[name] for name in kept} for row in rows],
+        "store": {"path": store.url, "dataset": store.dataset, "identity": store.identity},
+        "tgt_store": {"path": target_store.url, "dataset": target_store.dataset, "identity": target_store.identity},
+        "versions": {name: version(name) for name in ("bdx", "torch", "timm", "numpy", "numba", "PyWavelets", "zarr")},
+    }
+
+
+def _common(store: Store, key: str) -> Any:
+    first = store.recordings[0][key]
+    return first if all(row[key] == first for row in store.recordings) else None
