@@ -25,29 +25,30 @@ _WINDOWS = (400, 240)  # observed in all: training, validation
 _WINDOWS_OF_LARGE = (160, 96)
 _LARGE = 5_000_000  # parameters
 _RANGE = 1e-6  # of a band's power against the strongest; below it lie rounding errors
-_TEMPERATURES = np.geomspace(0.25, 16, 121)
+_TEMPERATURES = np.geomspace(1, 16, 81)
 
 
 def calibrate(model: Any, training: Sequence["Domain"], validation: Sequence["Domain"]) -> dict[str, np.ndarray]:
     """Return the temperature, and each view's reference windows and threshold. Give one `Domain` per domain."""
     large = sum(parameter.numel() for parameter in model.parameters()) > _LARGE
     most_training, most_validation = _WINDOWS_OF_LARGE if large else _WINDOWS
-    known = [domain.sample(most_training // len(training)) for domain in training if len(domain.indices)]
-    held_out = [domain.sample(most_validation // len(validation)) for domain in validation if len(domain.indices)]
+    known = [domain.sample(most_training // len(training)) for domain in training if len(domain)]
+    held_out = [domain.sample(most_validation // len(validation)) for domain in validation if len(domain)]
     groups = [*known, *held_out]
     features, logits = zip(*(inference.observe(model, group) for group in groups), strict=True)
 
-    scored = [(z[g.labels >= 0], g.labels[g.labels >= 0]) for z, g in zip(logits, groups, strict=True)][len(known) :]
-    every_domain = sum(len(labels) > 0 for _, labels in scored) == len(training)
-    temperature = fit_temperature(*map(np.concatenate, zip(*scored, strict=True))) if scored else 1.0
-    # Success on the source is no reason to be surer of a target whose errors cannot be seen.
-    calibration = {"temperature": np.array([temperature if every_domain else max(temperature, 1)], np.float32)}
+    labels, trained = np.concatenate([group.labels for group in groups]), sum(map(len, known))
+    scored = (labels >= 0) & (np.arange(len(labels)) >= trained)
+    temperature = fit_temperature(np.concatenate(logits)[scored], labels[scored])
+    calibration = {"temperature": np.array([temperature], np.float32)}
 
     views = {"features": features}
     # A transform that knows the bearing's geometry is meant for other machines, whose spectra differ.
     if "orders" not in TRANSFORMS[known[0].store.transform["name"]].needs:
         views["spectrum"] = tuple(spectrum_shape(group.store.signals(group.indices)) for group in groups)
     shared = np.block([[_overlaps(group, other) for other in known] for group in groups])
+    if sum(map(len, held_out)) > trained:
+        shared[:trained] = True  # among a few labelled windows, the nearest other one is of another class
     for view, parts in views.items():
         reference = np.concatenate(parts[: len(known)])
         nearest = np.where(shared, np.inf, _distances(np.concatenate(parts), reference)).min(axis=1)
@@ -61,8 +62,9 @@ def calibrate(model: Any, training: Sequence["Domain"], validation: Sequence["Do
 def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     """Return the temperature with the least cross-entropy, or 1 where there are no labels.
 
-    As in Platt scaling, n labels are each trusted only to (n + 1) / (n + 2). Otherwise a validation set without errors
-    would drive the temperature to zero and every confidence to 1.
+    It is never below 1. Validation windows come from the training recordings, so their errors are a reason for doubt,
+    but their success is no reason to be surer of a new recording. As in Platt scaling, n labels are each trusted only
+    to (n + 1) / (n + 2), so that a few windows without an error do not vouch for certainty.
     """
     count, classes = logits.shape
     if not count or classes < 2:

@@ -76,7 +76,7 @@ def _diagnose(run: "Run", signal: Signal, orders: Mapping[str, float] | None) ->
         part = slice(start, start + _BLOCK)
         images = transforms.apply(stored["transform"], windows[part], np.tile(lines, (len(windows[part]), 1)))
         features, logits = inference.infer(run.model, images)
-        probabilities[part] = inference.probabilities(logits, float(run.calibration["temperature"][0]))
+        probabilities[part] = inference.probabilities(logits, run.calibration["temperature"])
         novelties[part] = novelty(run.calibration, features, windows[part])
         if start <= middle < part.stop:
             image = images[middle - start].copy()

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from bdx_prep.evidence import Evidence
 
 
-def _array(*shape: int, dtype: type = np.float32) -> Any:
-    return field(default_factory=lambda: np.empty(shape, dtype), repr=False)
+def _empty() -> np.ndarray:
+    return np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +33,12 @@ class Diagnosis:
     channel: str | None = field(default=None, repr=False)
     rate: float | None = field(default=None, repr=False)  # Hz, after resampling: the unit of `offsets`
     seconds: float | None = field(default=None, repr=False)  # the recording's length
-    offsets: np.ndarray = _array(0, dtype=np.int64)  # (windows,): each window's first sample
-    probabilities: np.ndarray = _array(0, 0)  # (windows, classes)
-    novelties: np.ndarray = _array(0)  # (windows,): distance from the training data, over its threshold
-    waveform: np.ndarray = _array(0)  # for drawing: at most 4,000 samples, evenly spread over `seconds`, peaks kept
-    image: np.ndarray = _array(0, 0, dtype=np.uint8)  # of the middle window, as the network saw it
+    offsets: np.ndarray = field(default_factory=_empty, repr=False)  # (windows,): each window's first sample
+    probabilities: np.ndarray = field(default_factory=_empty, repr=False)  # (windows, classes)
+    novelties: np.ndarray = field(default_factory=_empty, repr=False)  # (windows,): see `calibration.novelty`
+    # For drawing: at most 4,000 samples, evenly spread over `seconds`, with the peaks kept.
+    waveform: np.ndarray = field(default_factory=_empty, repr=False)
+    image: np.ndarray = field(default_factory=_empty, repr=False)  # of the middle window, as the network saw it
     evidence: "Evidence | None" = field(default=None, repr=False)  # None without the rpm and the fault orders
 
     def summary(self, *, windows: bool = False) -> dict[str, Any]:
