@@ -1,3 +1,5 @@
+from .experiments.grid import sweep as sweep
+from .experiments.papers import reproduce as reproduce
 from .runs import Run as Run
 from .runs import load_run as load_run
 from .training import train as train

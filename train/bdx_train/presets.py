@@ -39,7 +39,7 @@ def resolve(method: str, settings: TrainSettings, *, transform: str, cuda: bool)
     resolved = replace(
         settings,
         preset=preset,
-        backbone=settings.backbone or network,
+        backbone=settings.backbone or ("resnet50.a1_in1k" if method == "rdsan" else network),
         steps=settings.steps or recipe.steps,
         batch=settings.batch or recipe.batch,
         learning_rate=settings.learning_rate or recipe.learning_rate,

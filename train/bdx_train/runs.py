@@ -28,6 +28,7 @@ FORMAT_VERSION = 1
 PRETRAINED = "pretrained"  # the subfolder in which `finetune` keeps its source run
 _CONFIG, _METRICS, _MODEL, _CHECKPOINT = "config.json", "metrics.json", "model.safetensors", "checkpoint.safetensors"
 _LOG, _PREDICTIONS, _SAMPLES = "log.csv", "predictions.csv", "samples.npz"
+_NOISY = "metrics-{}dB.json"
 _CALIBRATION = "calibration."
 
 
@@ -101,6 +102,15 @@ class Run:
         from .assessment import evaluate
 
         return evaluate(self, store=store, cond=cond, snr=snr, device=device)
+
+    def accuracy(self, snr: float | None = None, *, device: str = "auto") -> float | None:
+        """Return the accuracy on the run's own test windows; under noise, it is measured once and kept."""
+        if snr is None:
+            return self.metrics["accuracy"]
+        path = self.path / _NOISY.format(f"{snr:g}")
+        if not path.is_file():
+            _write(path, json.dumps(self.evaluate(snr=snr, device=device), indent=1).encode())
+        return json.loads(path.read_bytes())["accuracy"]
 
     def predict(self, inputs: Any, **options: Any) -> list["Diagnosis"]:
         """Diagnose files, folders or an array. See `bdx_train.diagnosis.predict.predict`."""
@@ -203,6 +213,8 @@ def _empty(path: Path) -> None:
     """Delete a run's own results, and nothing that a user has put beside them."""
     for name in (_METRICS, _CHECKPOINT, _MODEL, _LOG, _PREDICTIONS, _SAMPLES, "report.html"):
         (path / name).unlink(missing_ok=True)
+    for file in path.glob(_NOISY.format("*")):
+        file.unlink()
     if peek(path / PRETRAINED):
         shutil.rmtree(path / PRETRAINED)
 

@@ -1,10 +1,10 @@
 """The settings of a run, shared by the commands, `train` and config.json. `presets` fills in what is None."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bdx_prep.options import check, setting
 
-ADAPTATION = ("lmmd", "dan", "daan", "mran", "source-only")
+ADAPTATION = ("lmmd", "dan", "daan", "mran", "rdsan", "source-only")
 SUPERVISED = ("fit", "finetune")
 PROTOCOLS = ("blocked", "paper", "bearing")
 # These say how to run, not what to compute, so a run resumes whatever they are.
@@ -59,5 +59,15 @@ def foreign_settings(method: str) -> tuple[str, ...]:
     return {"fit": ("src", "tgt", "tgt_store", *few_shot), "finetune": ("cond",)}.get(method, ("cond", *few_shot))
 
 
+def pretraining(settings: TrainSettings) -> TrainSettings:
+    """Return the settings of the `fit` that a `finetune` starts from."""
+    blank = {name: getattr(TrainSettings, name) for name in (*foreign_settings("fit"), "snr")}
+    return replace(settings, cond=settings.src, steps=settings.pretrain_steps, **blank)
+
+
 def names(listed: str | None) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in (listed or "").split(",") if name.strip()))
+
+
+def default_store(method: str) -> str:
+    return f"data/cwru-{'gadf' if method in SUPERVISED else 'cwt'}.zarr"

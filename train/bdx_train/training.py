@@ -10,7 +10,6 @@ import torch
 from bdx_prep import BdxError, Store, open_store
 from bdx_prep.errors import choose
 from bdx_prep.options import flag
-from bdx_prep.store import default_path
 from bdx_prep.terminal import log
 
 from . import presets, runs
@@ -25,7 +24,7 @@ from .methods import METHODS
 from .models import build_model, is_timm
 from .models.network import Network
 from .runs import Run
-from .settings import SUPERVISED, TrainSettings, foreign_settings, names
+from .settings import TrainSettings, default_store, foreign_settings, names, pretraining
 
 
 def train(method: str, **options: Any) -> Run:
@@ -94,10 +93,7 @@ def _checked(method: str, settings: TrainSettings) -> TrainSettings:
             raise BdxError("finetune starts from one of: --src CONDITION, --from RUN, or --scratch.")
         if not settings.tgt_store and set(names(settings.src)) & set(names(settings.tgt)):
             raise BdxError("--src and --tgt share a condition, so more than --samples of its labels would be used.")
-    default = settings.tgt_store if settings.from_ else None
-    return replace(
-        settings, store=settings.store or default or default_path("cwru", "gadf" if method in SUPERVISED else "cwt")
-    )
+    return replace(settings, store=settings.store or (settings.from_ and settings.tgt_store) or default_store(method))
 
 
 def _inherit(settings: TrainSettings, parent: Run) -> TrainSettings:
@@ -112,9 +108,7 @@ def _pretrain(settings: TrainSettings, run: Run) -> Run:
     path = run.path / runs.PRETRAINED
     if (earlier := runs.peek(path)) and earlier.finished:
         return earlier
-    shared = {name: value for name, value in asdict(settings).items() if name not in foreign_settings("fit")}
-    own = {"cond": settings.src, "steps": settings.pretrain_steps, "out": path, "snr": None, "report": False}
-    return train("fit", **shared | own)
+    return train("fit", **asdict(pretraining(settings)) | {"out": path, "report": False})
 
 
 def _transplant(parent: Run, model: Network, classes: list[str]) -> None:

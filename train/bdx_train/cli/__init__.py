@@ -4,12 +4,12 @@ import click
 
 from bdx_prep.terminal import Commands
 
-from . import training
+from . import experiments, training
 
 
 @click.group(
     cls=Commands,
-    commands=[*training.commands, training.evaluate],
+    commands=[*training.commands, training.evaluate, experiments.sweep, experiments.reproduce],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def main() -> None:

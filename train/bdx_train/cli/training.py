@@ -14,6 +14,7 @@ _HELP = {
     "dan": "Adapt by the MMD between the whole domains.",
     "daan": "Adapt against global and per-class discriminators.",
     "mran": "Adapt four representations by class-conditional MMD.",
+    "rdsan": "LMMD on ResNet-50.",
     "source-only": "The control: train on the source, test on the target.",
     "fit": "Train and test on one condition.",
     "finetune": "Pre-train on a source, then fine-tune on a few target windows.",

@@ -1,0 +1,79 @@
+"""The commands that train many models."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bdx_prep.options import options
+from bdx_prep.terminal import json_option, print_json, print_table
+
+from ..settings import TrainSettings, names
+
+if TYPE_CHECKING:
+    from ..experiments.tables import Table
+
+_PER_RUN = ("src", "tgt", "cond", "seed", "out", "overwrite", "report")
+
+
+def _many(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        json_option,
+        options(TrainSettings, without=_PER_RUN),
+        click.option("--report", is_flag=True, help="Write report.html for each run."),
+        click.option("--scheduler", help="Run on the workers of this dask.distributed scheduler."),
+        click.option("--workers", type=click.IntRange(1), help="Runs at a time. Default: one a GPU, or one a core."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.option("--methods", default="source-only,lmmd", show_default=True, help="With commas.")
+@click.option("--pairs", help="SOURCE:TARGET pairs with commas, as in 0:3,3:0. Default: all.")
+@click.option("--seeds", type=click.IntRange(1, 1000), default=3, show_default=True, help="How many.")
+@click.option("--out", default="runs/sweep", show_default=True, help="The folder of runs and tables.")
+@_many
+def sweep(methods: str, pairs: str | None, as_json: bool, **settings: Any) -> None:
+    """Run methods × condition pairs × seeds, skipping finished runs."""
+    split = [(source.strip(), target.strip()) for source, _, target in (pair.partition(":") for pair in names(pairs))]
+    if not all(source and target for source, target in split):
+        raise click.BadParameter(f"{pairs!r} is not like 0:3,3:0.", param_hint="--pairs")
+    from ..experiments import grid
+
+    _print([grid.sweep(names(methods), pairs=split, **settings)], settings["out"], as_json)
+
+
+@click.command()
+@click.argument("paper", type=click.Choice(["spdsan", "sa-msdscnn"]))
+@click.argument("experiments", nargs=-1)
+@click.option("--trials", type=click.IntRange(1, 1000), help="Seeds. Default: 3 for spdsan, 10 for sa-msdscnn.")
+@click.option("--conditions", help="With commas. Default: all for spdsan, the first three for sa-msdscnn.")
+@click.option("--out", help="The folder of runs and tables. Default: runs/PAPER.")
+@_many
+def reproduce(paper: str, experiments: tuple[str, ...], conditions: str | None, as_json: bool, **settings: Any) -> None:
+    """Run a paper's experiments beside its published figures.
+
+    \b
+    spdsan:     paper, blocked
+    sa-msdscnn: learning-rates, kernels, constant, few-shot, scratch,
+                baselines, noise, transforms, ablation
+    """
+    from ..experiments import papers
+
+    tables = papers.reproduce(paper, experiments, conditions=names(conditions), **settings)
+    _print(tables, settings["out"] or f"runs/{paper}", as_json)
+
+
+def _print(tables: Sequence["Table"], out: str, as_json: bool) -> None:
+    if as_json:
+        print_json(
+            [{key: getattr(table, key) for key in ("name", "title", "header", "rows", "failures")} for table in tables]
+        )
+    else:
+        for table in tables:
+            click.echo(table.title)
+            print_table(table.header, table.rows)
+            click.echo(f"Saved as {out}/{table.name}.md and .csv\n")
+    if failures := sum(len(table.failures) for table in tables):
+        raise click.ClickException(f"{failures} runs failed. Repeat the command to try them again.")

@@ -1,0 +1,53 @@
+"""The two papers' experiments, by name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from bdx_prep.errors import choose
+
+from ..runs import Run
+from ..settings import TrainSettings
+from . import sa_msdscnn, spdsan
+from .tables import Table, run_plans
+
+PAPERS: dict[str, Any] = {"spdsan": spdsan, "sa-msdscnn": sa_msdscnn}
+
+
+def reproduce(
+    paper: str,
+    experiments: Sequence[str] = (),
+    *,
+    trials: int | None = None,
+    conditions: Sequence[Any] = (),
+    out: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> list[Table]:
+    """Run a paper's experiments (default: all), and return their tables, which are also saved under `out`.
+
+    The options are those of `train`. Finished runs are kept and shared between experiments.
+    """
+    module, out = choose("paper", paper, PAPERS), out or f"runs/{paper}"
+    base = TrainSettings(**{"report": False} | options | {"store": options.get("store") or module.STORE})
+    plans = []
+    for name in experiments or module.EXPERIMENTS:
+        choose("experiment", name, dict.fromkeys(module.EXPERIMENTS))
+        plans += module.plans(name, base, trials or module.TRIALS, [str(condition) for condition in conditions])
+    tables = run_plans(plans, out, workers=workers, scheduler=scheduler)
+    for table in tables:
+        if table.name == "few-shot" and not table.failures:
+            _draw_features(table, Path(out, "few-shot-tsne.png"))
+    return tables
+
+
+def _draw_features(table: Table, path: Path) -> None:
+    """The paper's figure 9: the first pair's features at each number of samples."""
+    from ..report.figures import save_embeddings
+
+    runs: dict[str, Run] = {}
+    for job, run in table.outcomes.items():
+        if isinstance(run, Run):
+            runs.setdefault(f"{job.settings.samples} samples", run)
+    save_embeddings(runs, path)
