@@ -20,7 +20,6 @@ from .tsne import tsne
 if TYPE_CHECKING:
     from ..runs import Run
 
-MOST_POINTS = 500  # in one t-SNE
 _MOST_KEYS = 10  # colours that a reader can tell apart; more classes are named where they lie
 _GREY = "#777777"
 _DOMAINS: dict[str, dict[str, Any]] = {
@@ -45,8 +44,7 @@ def _palette(names: Sequence[str]) -> dict[str, Any]:
 def _scatter(axes: Axes, run: "Run", palette: Mapping[str, Any]) -> set[str]:
     """Draw one run's features, and return which of "source", "target" and "unlabelled" appear."""
     samples = run.samples()
-    kept = np.random.default_rng(0).permutation(len(samples["label"]))[:MOST_POINTS]
-    points, labels, domains = tsne(samples["features"][kept]), samples["label"][kept], samples["domain"][kept]
+    points, labels, domains = tsne(samples["features"]), samples["label"], samples["domain"]
     shown = set()
     for label in np.unique(labels):
         colour = palette[run.classes[label]] if label >= 0 else _GREY
@@ -123,10 +121,10 @@ def save_embeddings(runs: Mapping[str, "Run"], path: str | os.PathLike[str]) -> 
 
 
 @figure_style()
-def save_figures(run: "Run") -> list[Path]:
-    """Write a run's figures into its folder `figures`, each as PDF, SVG and PNG."""
+def save_figures(run: "Run", folder: str | os.PathLike[str] | None = None) -> list[Path]:
+    """Write a run's figures as PDF, SVG and PNG, into `figures` within `folder` or the run's own."""
     figures = {"embedding": draw_embeddings({"": run}), "losses": draw_losses(run)}
     if run.metrics["confusion"] is not None:
         figures["confusion"] = draw_confusion(run)
-    folder = Path(run.path) / "figures"
+    folder = Path(folder or run.path, "figures")
     return [save_figure(figure, folder / f"{name}.{kind}") for name, figure in figures.items() for kind in FORMATS]

@@ -1,20 +1,18 @@
 """`report.html`: one run on one page."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .comparison import data_name, task_name
 from .figures import draw_embeddings, draw_losses
 from .page import embed_figure, embed_image, write_page
 
 if TYPE_CHECKING:
     from ..runs import Run
 
-
-def task(run: "Run") -> str:
-    """Name the conditions of a run: "0 → 3", or the one that it was fitted on."""
-    settings = run.config["settings"]
-    return " → ".join(settings[side] for side in ("src", "tgt") if settings.get(side))
+_OVERRIDDEN = ("network", "steps", "batch", "learning_rate")  # the settings hold what was really used
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -25,26 +23,28 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield f"{prefix}{name}", ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def write_report(run: "Run") -> Path:
-    """Write `report.html` into the run's folder, from that folder alone."""
+def write_report(run: "Run", folder: str | os.PathLike[str] | None = None) -> Path:
+    """Write `report.html`, by default into the run's folder. It needs neither the store nor torch."""
     config, samples, predictions = run.config, run.samples(), run.predictions()
     doubtful = [
         predictions[row] | {"image": embed_image(image, config["input"]["transform"])}
         for image, row in zip(samples["doubtful_images"], samples["doubtful_rows"], strict=True)
     ]
+    target = None if config["tgt_store"] == config["store"] else config["tgt_store"]
     settings = {
         "Training": config["settings"],
-        "Data": {"store": config["store"], "tgt_store": config.get("tgt_store"), **config["input"]},
-        "Versions": config["versions"],
+        "Data": {"store": config["store"], "tgt_store": target, **config["input"]},
+        "Recipe and versions": {name: value for name, value in config["recipe"].items() if name not in _OVERRIDDEN}
+        | config["versions"],
     }
     return write_page(
         "run.html",
-        Path(run.path) / "report.html",
-        title=f"{config['method']} on {config['store']['dataset']}, {task(run)}",
+        Path(folder or run.path) / "report.html",
+        title=f"{config['method']} on {data_name(run)}, {task_name(run)}",
         metrics=run.metrics,
         classes=run.classes,
         transform=config["input"]["transform"]["name"],
-        adapted=bool(samples["domain"].any()),
+        adapted=len(set(samples["domain"])) > 1,
         embedding=embed_figure(draw_embeddings({"": run})),
         losses=embed_figure(draw_losses(run)),
         doubtful=doubtful,
