@@ -17,7 +17,7 @@ from ..settings import INCIDENTAL
 from .page import percent, write_page
 
 SCORES = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}
-_APART = (*INCIDENTAL, "seed", "store", "tgt_store", "src", "tgt", "cond", "protocol", "preset", "buffer_mb")
+_APART = (*INCIDENTAL, "seed", "store", "tgt_store", "src", "tgt", "cond", "protocol", "preset")
 
 
 @dataclass
@@ -85,15 +85,15 @@ class Table:
 
 
 def task_name(run: Run) -> str:
-    """Name the conditions of a run: "0 → 3", or the one that it was fitted on."""
+    """Name the conditions of a run: "0 to 3", or the one that it was fitted on."""
     settings = run.config["settings"]
-    return " → ".join(settings[side] for side in ("src", "tgt", "cond") if settings[side])
+    return " to ".join(settings[side] for side in ("src", "tgt", "cond") if settings[side])
 
 
 def data_name(run: Run) -> str:
     """Name the data sets and the transform of a run."""
     names = dict.fromkeys(run.config[side]["dataset"] for side in ("store", "tgt_store"))
-    return f"{' → '.join(names)} ({run.config['input']['transform']['name']})"
+    return f"{' to '.join(names)} ({run.config['input']['transform']['name']})"
 
 
 def _setup(run: Run) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def _image(diagnosis: "Diagnosis", run: "Run | None") -> Figure:
 
 
 def _classes_over_time(diagnosis: "Diagnosis") -> Figure:
-    shown = np.sort(np.argsort(-diagnosis.probabilities.max(axis=0), kind="stable")[:_MOST_CLASSES])
+    shown = np.sort(np.argsort(-diagnosis.probabilities.mean(axis=0), kind="stable")[:_MOST_CLASSES])
     names = [*(caption(diagnosis.classes[i], 14) for i in shown), "unfamiliar"]
     (figure, axes), seconds = _chart(left=0.22), diagnosis.seconds or 0
     rows = [
