@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 _RECORDING = "file label confidence familiar agreement closest novelty windows envelope verdict error"
 _WINDOW = "file offset predicted confidence familiar"
-_CSV_STARTS = tuple(",".join(names.split()).encode() for names in (_RECORDING, _WINDOW))
-_PAGE_STARTS = (b"<!doctype html", b"<html")
+_TABLE_MARKS = [",".join(names.split()) for names in (_RECORDING, _WINDOW)]
+_PAGE_MARKS = ['<meta name="generator" content="bdx">']
 
 
 @click.command()
@@ -59,8 +59,8 @@ def predict(
     from ..runs import load_run
 
     bearing = parse_orders(orders, geometry, config=config)
-    _check_replaceable("--csv", csv_path, _CSV_STARTS)
-    _check_replaceable("--report", report, _PAGE_STARTS)
+    _check_replaceable("--csv", csv_path, _TABLE_MARKS)
+    _check_replaceable("--report", report, _PAGE_MARKS)
     loaded = load_run(run)
     column = int(channel) if channel and channel.isdecimal() else channel
     diagnoses = loaded.predict(inputs, rate=rate, channel=column, rpm=rpm, orders=bearing)
@@ -77,7 +77,7 @@ def predict(
     if report:
         from ..report.diagnosis_page import write_diagnosis_report
 
-        write_diagnosis_report(diagnoses, Path(report))
+        write_diagnosis_report(diagnoses, report, run=loaded)
         log.info("Wrote %s.", report)
     if failed := [diagnosis for diagnosis in diagnoses if diagnosis.error]:
         first = f"{failed[0].file}: {failed[0].error}"
@@ -106,7 +106,7 @@ def _words(diagnosis: "Diagnosis") -> list[str | None]:
     return [diagnosis.file, diagnosis.label, f"{diagnosis.confidence:.1%}", f"{diagnosis.agreement:.0%}", lines, note]
 
 
-def _check_replaceable(option: str, name: str | None, starts: tuple[bytes, ...]) -> None:
+def _check_replaceable(option: str, name: str | None, marks: Sequence[str]) -> None:
     """Refuse to write over anything but an earlier result: `--csv *.csv` would otherwise destroy a recording."""
     if not name:
         return
@@ -115,8 +115,9 @@ def _check_replaceable(option: str, name: str | None, starts: tuple[bytes, ...])
         raise BdxError(f"{option} {path}: there is no folder {path.parent}. Make it, or give another name.")
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
-            if not file.read(200).lower().startswith(starts):
-                raise BdxError(f"{option} {path} exists and is not a result of this command. Give another name.")
+            head = file.read(200)
+        if not any(mark.encode() in head for mark in marks):
+            raise BdxError(f"{option} {path} exists and is not a result of this command. Give another name.")
 
 
 @click.command()

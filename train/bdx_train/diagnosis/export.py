@@ -3,7 +3,7 @@
 import json
 import logging
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,10 +12,10 @@ import torch
 from torch import nn
 
 from bdx_prep.errors import BdxError
-from bdx_prep.transforms import TRANSFORMS, cwt, stft
+from bdx_prep.transforms import FAULTS, TRANSFORMS, cwt, stft
 
+from .envelope_layers import Angles, Orders
 from .layers import FilterBank, Gadf
-from .order_layer import Orders
 
 if TYPE_CHECKING:
     from ..runs import Run
@@ -26,6 +26,7 @@ LAYERS: dict[str, Callable[[Mapping[str, Any], int], nn.Module]] = {
     "stft": lambda transform, length: FilterBank(stft.design, length, scale=transform["scale"]),
     "gadf": lambda transform, length: Gadf(length),
     "orders": lambda transform, length: Orders(),
+    "angles": lambda transform, length: Angles(),
 }
 
 
@@ -45,14 +46,12 @@ def export(run: "Run", path: str | Path) -> Path:
     transform, length = stored["transform"], stored["window"]
     if path.suffix.lower() != ".onnx":
         raise BdxError(f"{path} does not end in .onnx. Give a name such as model.onnx.")
-    if transform["name"] not in LAYERS:
-        raise BdxError(f"Runs on {transform['name']} images cannot be exported. Train on one of: {', '.join(LAYERS)}.")
     if not find_spec("onnxscript"):
         raise BdxError('Export needs onnxscript. Install that with: pip install "bdx[export]"')
 
     temperature = float(run.calibration["temperature"][0])
     deployed = _Deployed(LAYERS[transform["name"]](transform, length), run.model, temperature)
-    program = to_onnx(deployed, length, needs_lines=bool(TRANSFORMS[transform["name"]].needs), output="probabilities")
+    program = to_onnx(deployed, length, needs=TRANSFORMS[transform["name"]].needs, output="probabilities")
     metadata = {key: stored[key] for key in ("rate", "window", "hop", "transform", "orders")} | {"classes": run.classes}
     program.model.metadata_props.update({key: json.dumps(value) for key, value in metadata.items()})
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -60,13 +59,13 @@ def export(run: "Run", path: str | Path) -> Path:
     return path
 
 
-def to_onnx(module: nn.Module, length: int, *, needs_lines: bool, output: str) -> Any:
+def to_onnx(module: nn.Module, length: int, *, needs: Sequence[str], output: str) -> Any:
     """Trace a module that takes any number of windows, and return the `torch.onnx.ONNXProgram`."""
     from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 
     examples = {"windows": torch.zeros(2, length)}  # one window would fix the batch's size
-    if needs_lines:
-        examples["lines"] = torch.zeros(2, 5, dtype=torch.float64)
+    if needs:
+        examples["lines"] = torch.ones(2, 1 + len(FAULTS) * ("orders" in needs), dtype=torch.float64)
     batch, exporter = torch.export.Dim("batch"), logging.getLogger("torch.onnx")
     level = exporter.level
     exporter.setLevel(logging.ERROR)  # it reports on torch's own internals

@@ -1,4 +1,4 @@
-"""The order image as a torch module: `bdx_prep.demodulation` and `transforms.orders` in operations that ONNX has."""
+"""The order and angle images as torch modules. They run only as ONNX, whose Fourier transform takes pairs of reals."""
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from bdx_prep import demodulation
 from bdx_prep.demodulation import BLOCK
-from bdx_prep.transforms import orders
+from bdx_prep.transforms import angles, orders
 
 from .layers import centre
 
@@ -18,7 +18,7 @@ def _power(pairs: torch.Tensor) -> torch.Tensor:
 
 
 def _transform(values: torch.Tensor) -> torch.Tensor:
-    """Fourier transform (..., n, 1) real or (..., n, 2) complex values to (..., n, 2). Only for export."""
+    """Fourier transform (..., n, 1) real or (..., n, 2) complex values to (..., n, 2)."""
     rows = values.flatten(0, -3).double()
     shape = (rows.shape[0], rows.shape[1], 2)
     spectra = torch.onnx.ops.symbolic("DFT", (rows,), dtype=rows.dtype, shape=shape, version=20)
@@ -71,3 +71,28 @@ class Orders(nn.Module):
         below = (columns * length).long().clamp(0, bins - 1).flatten(1)[:, None].expand(-1, sum(orders.SPLITS), -1)
         by_band = either_side.gather(2, below).unflatten(2, (orders.AXES[0], -1))
         return by_band.transpose(1, 2).flatten(1, 2).to(torch.uint8)
+
+
+class Angles(nn.Module):
+    """Windows (n, length) and `lines` (n, 1) -> uint8 (n, 4, 160), as `angles.angles`."""
+
+    def forward(self, windows: torch.Tensor, lines: torch.Tensor) -> torch.Tensor:
+        length, shaft = windows.shape[1], lines[:, :, None]
+        quarter, bins, reach = length // 8, length // 16, angles.WHITENING_BINS // 2
+        spectrum = _transform((centre(windows) * torch.tensor(angles.taper(length)))[..., None])[:, 1 : length // 2 + 1]
+        power = _power(spectrum)[:, None]
+        local = functional.avg_pool1d(functional.pad(power, (reach, reach), mode="replicate"), 2 * reach + 1, stride=1)
+        floor = local + angles.DYNAMIC_RANGE * power.mean(dim=-1, keepdim=True)
+        spectrum = spectrum / floor.clamp(min=1e-20).sqrt().mT
+        # Backwards in time and at another scale, neither of which shows in a row.
+        envelopes = (
+            _power(_transform(spectrum[:, low * quarter : high * quarter])).sqrt() for low, high in angles.BANDS
+        )
+        magnitudes = torch.stack([_power(_transform(e[..., None])[:, :bins]).sqrt() for e in envelopes], dim=1)
+        phase = (torch.tensor(np.radians(np.arange(bins) / length)) / shaft).float()
+        passed = (-((phase * angles.FINEST) ** 2) / 2).exp() * (1 - (-((phase * angles.COARSEST) ** 2) / 2).exp())
+        by_sample = _transform(functional.pad(magnitudes * passed, (0, length - bins))[..., None])[..., 0]
+        lags = (torch.tensor(angles.LAGS / 360) / shaft).expand(-1, len(angles.BANDS), -1)
+        left, right = (by_sample.gather(2, lags.long() + step) for step in (0, 1))
+        rows = left + (lags - lags.floor()).float() * (right - left)
+        return (128 + 127 * rows / rows.abs().amax(dim=-1, keepdim=True).clamp(min=1e-30)).round().to(torch.uint8)

@@ -1,0 +1,76 @@
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from click.testing import CliRunner
+
+from bdx_prep import BdxError, transforms
+from bdx_prep.simulate import ORDERS, simulate_signal
+from bdx_prep.terminal import Commands
+from bdx_prep.windows import slice_windows
+from bdx_train.cli.diagnose import export
+from bdx_train.diagnosis.export import LAYERS, to_onnx
+
+SIGNAL = np.concatenate([simulate_signal(fault, rpm=1200, seconds=1, seed=3) for fault in ("inner", "normal", "outer")])
+
+
+def awkward_windows(length):
+    windows = slice_windows(SIGNAL, window=length, hop=6000)[:5].copy()
+    windows[0] = 3.3
+    windows[1] *= 1e-9
+    windows[2] += 100
+    return windows
+
+
+def assert_same_images(ours, stored):
+    difference = np.abs(ours.astype(int) - stored)
+    assert difference.max() <= 1
+    assert difference.mean() < 0.002
+    assert np.abs(ours[3].astype(int) - stored[4]).mean() > 1
+
+
+def test_the_file_agrees_with_predict(run, tmp_path):
+    path = tmp_path / "model.onnx"
+    result = CliRunner().invoke(Commands(commands=[export]), ["export", str(run.path), "--out", str(path)])
+    assert (result.exit_code, result.stdout.strip(), list(tmp_path.iterdir())) == (0, str(path), [path])
+    assert b"bdx_train" not in path.read_bytes()
+
+    session = onnxruntime.InferenceSession(path)
+    metadata = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
+    assert (metadata["rate"], metadata["window"], metadata["classes"]) == (12_000, 1024, run.classes)
+    windows = slice_windows(SIGNAL, window=metadata["window"], hop=metadata["hop"])
+    (probabilities,) = session.run(["probabilities"], {"windows": windows.copy()})
+    np.testing.assert_allclose(probabilities, run.predict(SIGNAL, rate=12_000)[0].probabilities, atol=2e-3)
+    assert len(set(probabilities.argmax(axis=1))) >= 3
+    np.testing.assert_allclose(session.run(None, {"windows": windows[:1].copy()})[0], probabilities[:1], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "scale", "length"),
+    [("cwt", None, 1024), ("cwt", "linear", 301), ("stft", None, 2500), ("gadf", None, 1024), ("gadf", None, 301)],
+)
+def test_layers_make_the_stored_images(name, scale, length):
+    transform, windows = transforms.describe(name, scale=scale), awkward_windows(length)
+    ours = LAYERS[name](transform, length)(torch.from_numpy(windows)).numpy()
+    assert_same_images(ours, transforms.apply(transform, windows, None))
+
+
+@pytest.mark.parametrize(("name", "length"), [("orders", 4096), ("angles", 3001)])
+def test_envelope_layers_make_the_stored_images(name, length):
+    transform, windows = transforms.describe(name), awkward_windows(length)
+    lines = np.array([transforms.lines(name, rate=12_000, rpm=rpm, orders=ORDERS) for rpm in range(1200, 6000, 1000)])
+    program = to_onnx(LAYERS[name](transform, length), length, needs=transforms.TRANSFORMS[name].needs, output="images")
+    session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
+    (ours,) = session.run(None, {"windows": windows, "lines": lines})
+    assert_same_images(ours, transforms.apply(transform, windows, lines))
+
+
+def test_every_transform_can_be_exported():
+    assert LAYERS.keys() == transforms.TRANSFORMS.keys()
+
+
+def test_export_never_replaces_another_kind_of_file(run):
+    with pytest.raises(BdxError, match=r"\.onnx"):
+        run.export(run.path / "model.safetensors")
