@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -43,7 +43,7 @@ def _waveform(diagnosis: "Diagnosis") -> Figure:
 
 def _image(diagnosis: "Diagnosis", run: "Run | None") -> Figure:
     figure, axes = _chart()
-    stored = run.config["input"] if run else {"transform": {"name": "unknown"}, "window": 1}
+    stored: dict[str, Any] = run.config["input"] if run else {"transform": {"name": "unknown"}, "window": 1}
     draw_image(axes, diagnosis.image, transform=stored["transform"], rate=diagnosis.rate or 1, window=stored["window"])
     axes.images[0].set_interpolation("none")  # the file then holds the image's own pixels
     if not run:
