@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from typing import Any, Self, TypeVar
 
 from .errors import BdxError
-from .terminal import progress
+from .terminal import log, progress
 
 T = TypeVar("T")
 
@@ -47,18 +47,35 @@ class Workers:
         calls = [partial(function, *task) for task in tasks]  # opaque, or Dask would search the arguments for keys
         with progress(description, len(calls)) as advance:
             if self._client:
-                from distributed import as_completed
-
-                futures = self._client.map(_call, calls, pure=False)
-                for _ in as_completed(futures, with_results=True, loop=self._client.loop):
-                    advance()
-                return self._client.gather(futures)
+                return _on_cluster(self._client, calls, advance)
             from dask.threaded import get
 
             graph: Any = {("task", number): (call,) for number, call in enumerate(calls)}
             hooks = [(None, None, None, lambda *_: advance(), None)]
             with ThreadPoolExecutor(self._count) as pool:  # on an error, waits for the tasks that are still writing
                 return list(get(graph, list(graph), pool=pool, callbacks=hooks))
+
+
+def _on_cluster(client: Any, calls: Sequence[Callable[[], T]], advance: Callable[[], None]) -> list[T]:
+    from distributed import KilledWorker, as_completed
+
+    if not client.nthreads():
+        log.warning("The scheduler has no workers. Waiting for one.")
+    places = {future: place for place, future in enumerate(client.map(_call, calls, pure=False))}
+    results = {}
+    try:
+        # Each result is fetched at once, so that a worker that dies takes no finished work with it.
+        for future, result in as_completed(places, with_results=True, loop=client.loop):
+            if isinstance(result, CancelledError):
+                raise result
+            results[places.pop(future)] = result
+            future.release()
+            advance()
+    except KilledWorker as error:
+        raise BdxError("Workers keep dying on one task. Give them more memory, and repeat the command.") from error
+    except CancelledError as error:
+        raise BdxError("The scheduler dropped the tasks. Check that it runs, and repeat the command.") from error
+    return [results[place] for place in range(len(calls))]
 
 
 def _call(call: Callable[[], T]) -> T:

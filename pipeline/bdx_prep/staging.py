@@ -1,9 +1,7 @@
-"""Parse each recording once, screen it, and keep its samples where every shard task can slice them."""
+"""Parse each recording once, and keep its samples where every shard task can slice them."""
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -22,7 +20,9 @@ def stage(draft: Draft, number: int, source: Source) -> Row:
     """Read one recording into the draft's scratch folder, and return its row; a bad file's row has a `problem`."""
     note = f"{draft.scratch}/{number}.json"
     with suppress(FileNotFoundError, ValueError):  # staged by an earlier build
-        return json.loads(draft.fs.cat_file(note))
+        row = json.loads(draft.fs.cat_file(note))
+        if draft.fs.size(_path(draft, number, row["rate"])) == 4 * row["samples"]:
+            return row
     from .readers import read
 
     row = {"number": number, **asdict(source)}
@@ -54,23 +54,10 @@ def restage(draft: Draft, row: Row, rate: float) -> Row:
 
 def read_staged(draft: Draft, row: Row, start: int, stop: int) -> np.ndarray:
     path = _path(draft, row["number"], row["rate"])
-    data = draft.fs.cat_file(path, 4 * start, 4 * stop)
+    data = draft.fs.cat_file(path, start=4 * start, end=4 * stop)
     if len(data) != 4 * (stop - start):
-        raise BdxError(f"{path} is cut short. Delete {draft.target}.partial and build again.")
+        raise BdxError(f"{path} is cut short. Repeat the command: it resumes.")
     return np.frombuffer(data, "<f4")
-
-
-def mark_duplicates(rows: Sequence[Row]) -> None:
-    """Give a `problem` to copies of one signal. The first stays, unless the copies disagree about what it is."""
-    groups = defaultdict(list)
-    for row in rows:
-        if "problem" not in row:
-            groups[row["digest"]].append(row)
-    for first, *copies in groups.values():
-        for copy in copies:
-            copy["problem"] = f"It is a duplicate of {first['file']}."
-            if (copy["label"], copy["condition"]) != (first["label"], first["condition"]):
-                first["problem"] = f"Its duplicate {copy['file']} has another class or condition."
 
 
 def _path(draft: Draft, number: int, rate: float) -> str:

@@ -1,5 +1,8 @@
-"""Build, check and draw a store."""
+"""Build and check a store."""
 
+import atexit
+import gc
+import os
 from typing import Any
 
 import click
@@ -16,6 +19,10 @@ from .summary import print_store
 @click.pass_context
 def build(context: click.Context, /, as_json: bool, **settings: Any) -> None:
     """Build the store of this data set."""
+    # Start-up and exit are half of a small build. Spare them idle BLAS threads and the collector's walks over Numba.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from .. import builder
 
     print_store(builder.build(str(context.info_name), **settings), as_json=as_json)

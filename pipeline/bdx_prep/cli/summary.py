@@ -22,8 +22,9 @@ def print_store(store: "Store", *, as_json: bool = False) -> None:
     totals = [sum(counts[label, name] for label in labels) for name in store.conditions]
     print_table(["class \\ condition", *store.conditions], [*rows, ["(all)", *totals]])
     notes = [f"{len(names)} {key}" for key in ("absent", "differing", "skipped") if (names := store.attributes[key])]
+    rates = " and ".join(f"{rate:g}" for rate in sorted({row["rate"] for row in store.recordings}))
     click.echo(
         f"{store.path}: {len(store):,} {store.transform['name']} images of {store.window} samples at "
-        f"{store.rate:g} Hz, hop {store.hop}, from {len(store.recordings)} recordings"
+        f"{rates} Hz, hop {store.hop}, from {len(store.recordings)} recordings"
         + (f" (files: {', '.join(notes)})." if notes else ".")
     )

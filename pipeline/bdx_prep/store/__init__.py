@@ -94,7 +94,7 @@ class Store:
 
     def verify(self) -> list[str]:
         """Read everything, and return one sentence for each missing, truncated or altered part."""
-        problems = [self._problem(name, None) for name in layout.COLUMNS]
+        problems = [self._problem(name, None) for name in layout.MEMBERS]
         parts = [(name, shard) for name, array in self._arrays.items() for shard in array.shards]
         with Workers() as workers:
             problems += workers.map(self._problem, parts, description="Verifying")
@@ -102,10 +102,12 @@ class Store:
 
     def _problem(self, name: str, shard: int | None) -> str | None:
         try:
-            if shard is None:
-                layout.read_column(self._fs, self._root, name)
-            else:
+            if shard is not None:
                 self._arrays[name].check(shard, self._checksum[name])
+            elif name in self._arrays:
+                layout.check_metadata(self._fs, self._root, name, (len(self), *self._arrays[name].shape))
+            else:
+                layout.read_column(self._fs, self._root, name)
         except BdxError as error:
             return str(error)
         return None

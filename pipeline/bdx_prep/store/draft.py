@@ -4,9 +4,11 @@ All work happens in `<store>.partial`, which a killed build leaves for the next 
 is touched only once the new store is whole.
 """
 
+import errno
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -14,15 +16,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import BdxError
+from ..terminal import log
 from . import layout
-from .lock import exclusive
+from .lock import exclusive, lock_path
 from .shards import DamagedShardError, Sharded
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
 
 _MARK = "made-by-bdx"  # an empty file that tells our work folder from a user's
-_PUBLISHING = "publishing"
+_PUBLISHING = "publishing"  # present while a remote store is being replaced
+_OLD = "old"  # a local store on its way out
 
 
 @dataclass(frozen=True)
@@ -31,17 +35,31 @@ class Draft:
 
     fs: "AbstractFileSystem"
     target: str
-    identity: str
     scratch: str  # for the builder's own files
     root: str  # the new store
 
     def arrays(self, attributes: dict[str, Any]) -> dict[str, Sharded]:
         return layout.sharded(self.fs, self.root, attributes)
 
+    def has_shards(self) -> bool:
+        return bool(_names(self.fs, f"{self.root}/image"))
+
+    def begin(self, plan: str) -> None:
+        """Make room for shards. An earlier build's stay only if it had the same `plan`, and so the same windows."""
+        note = f"{self.scratch}/plan-{plan}"
+        if not self.fs.exists(note):
+            for name in _names(self.fs, self.scratch):
+                if name.startswith("plan-"):
+                    self.fs.rm_file(f"{self.scratch}/{name}")
+            _remove(self.fs, self.root)
+            self.fs.touch(note)
+        for name in layout.SHARDED:
+            self.fs.makedirs(f"{self.root}/{name}", exist_ok=True)
+
     def check_space(self, size: int) -> None:
         """Refuse a store of `size` bytes that cannot fit on a local disk."""
         if layout.is_local(self.fs):
-            needed, free = size - self.fs.du(self.root), shutil.disk_usage(self.root).free
+            needed, free = size - self.fs.du(self.root), shutil.disk_usage(self.scratch).free
             if needed > free:
                 raise BdxError(
                     f"{self.target} needs {needed / 1e9:.2f} GB and its disk has {free / 1e9:.2f} GB free. "
@@ -61,7 +79,7 @@ class Draft:
         check_replaceable(fs, self.target)
         if layout.is_local(fs):
             with suppress(FileNotFoundError):
-                os.rename(self.target, f"{partial}/old")
+                os.rename(self.target, f"{partial}/{_OLD}")
             os.rename(self.root, self.target)
         else:  # no rename here: withdraw the old store, copy on the server, and mark the copy as whole last
             fs.touch(f"{partial}/{_PUBLISHING}")
@@ -76,6 +94,8 @@ def check_replaceable(fs: "AbstractFileSystem", target: str) -> None:
     """Refuse a target that holds anything but a store of ours."""
     if fs.isfile(target):
         raise BdxError(f"{target} is a file that bdx did not make. Choose another --out.")
+    if os.path.ismount(target) or target == os.getcwd() if layout.is_local(fs) else "/" not in target:
+        raise BdxError(f"A store cannot take the place of {target} itself. Name one inside it: {target}/NAME.zarr.")
     names = _names(fs, target)
     if layout.read_attributes(fs, target) or fs.exists(f"{target}.partial/{_PUBLISHING}"):
         names -= {layout.ROOT, *layout.MEMBERS, ".DS_Store"}
@@ -85,25 +105,45 @@ def check_replaceable(fs: "AbstractFileSystem", target: str) -> None:
 
 
 @contextmanager
-def drafting(url: str, identity: str) -> Iterator[tuple[Draft, Callable[[], None]]]:
-    """Lock the store at `url`, and yield its draft, resumed if it has the same identity, and the lock's check."""
+def drafting(url: str, inputs: str) -> Iterator[tuple[Draft, Callable[[], None]]]:
+    """Lock the store at `url`, and yield its draft, resumed if it has the same `inputs`, and the lock's check."""
     fs, target = layout.locate(url)
     partial = f"{target}.partial"
-    check_replaceable(fs, target)
-    with exclusive(fs, target) as confirm:
-        if (names := _names(fs, partial)) and _MARK not in names:
-            raise BdxError(f"{partial} is in the way, and bdx did not make it. Move it, or choose another --out.")
-        if "old" in names and not fs.exists(target):  # killed between the two renames
-            os.rename(f"{partial}/old", target)
-        if _PUBLISHING in names and not layout.read_attributes(fs, target):
-            _withdraw(fs, target)
-        _clear(fs, partial, keep=(_MARK, identity))
-        fs.makedirs(partial, exist_ok=True)
-        fs.touch(f"{partial}/{_MARK}")
-        draft = Draft(fs, target, identity, f"{partial}/{identity}/scratch", f"{partial}/{identity}/store")
-        for folder in (draft.scratch, *(f"{draft.root}/{name}" for name in layout.SHARDED)):
-            fs.makedirs(folder, exist_ok=True)
-        yield draft, confirm
+    try:
+        check_replaceable(fs, target)
+        with exclusive(fs, target) as confirm:
+            if (names := _names(fs, partial)) and _MARK not in names:
+                raise BdxError(f"{partial} is in the way, and bdx did not make it. Move it, or choose another --out.")
+            if _OLD in names and not fs.exists(target):  # killed between the two renames
+                os.rename(f"{partial}/{_OLD}", target)
+            if _PUBLISHING in names and not layout.read_attributes(fs, target):
+                _withdraw(fs, target)
+            _clear(fs, partial, keep=(_MARK, inputs))
+            fs.makedirs(partial, exist_ok=True)
+            fs.touch(f"{partial}/{_MARK}")
+            draft = Draft(fs, target, f"{partial}/{inputs}/scratch", f"{partial}/{inputs}/store")
+            fs.makedirs(draft.scratch, exist_ok=True)
+            try:
+                yield draft, confirm
+            except KeyboardInterrupt:
+                log.info("The work so far is kept in %s.partial. Repeat the command to resume.", url)
+                raise
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cause = "its disk is full. Free some space" if full else f"{str(error).rstrip('.')}. Mend that"
+        raise BdxError(f"Cannot write {url}: {cause} and repeat the command: it resumes.") from error
+
+
+def tidy(url: str, inputs: str) -> None:
+    """Remove what a build left when it was killed just after publishing. Another build's work stays."""
+    fs, target = layout.locate(url)
+    partial = f"{target}.partial"
+    with suppress(BdxError, OSError):  # a build is running, or the place is read-only
+        if fs.exists(partial) or fs.exists(lock_path(target)):
+            with exclusive(fs, target):
+                names = _names(fs, partial)
+                if not names or {_MARK} <= names <= {_MARK, _OLD, _PUBLISHING, inputs}:
+                    _clear(fs, partial, keep=())
 
 
 def write_shard(arrays: dict[str, Sharded], shard: int, blocks: Iterable[dict[str, np.ndarray]]) -> np.ndarray:
@@ -138,8 +178,8 @@ def _remove(fs: "AbstractFileSystem", path: str) -> None:
     if layout.is_local(fs) and os.path.isdir(path):
         shutil.rmtree(path)
     else:
-        for file in fs.find(path):
-            fs.rm_file(file)
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(fs.rm_file, fs.find(path)))
 
 
 def _withdraw(fs: "AbstractFileSystem", target: str) -> None:

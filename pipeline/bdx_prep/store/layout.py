@@ -3,6 +3,9 @@
 import json
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import fsspec
@@ -58,20 +61,35 @@ def read_attributes(fs: "AbstractFileSystem", path: str) -> dict[str, Any] | Non
         attributes = json.loads(fs.cat_file(f"{path}/{ROOT}"))["attributes"]
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return None
+    except Exception as error:  # each backend has its own exceptions
+        raise BdxError(f"Cannot reach {address(fs, path)}: {error}. Check the address and your access.") from error
     return attributes if attributes.get("creator") == "bdx" else None
 
 
 def read_column(fs: "AbstractFileSystem", path: str, name: str) -> np.ndarray:
+    with _opened(fs, path, name) as array:
+        values = np.asarray(array[...])
+        if (values == MISSING).any():
+            raise ValueError("a chunk is missing")
+    return values
+
+
+def check_metadata(fs: "AbstractFileSystem", path: str, name: str, shape: tuple[int, ...]) -> None:
+    """bdx reads shards without their array's metadata, but zarr and xarray need it."""
+    with _opened(fs, path, name) as array:
+        if array.shape != shape:
+            raise ValueError(f"its shape is {array.shape}")
+
+
+@contextmanager
+def _opened(fs: "AbstractFileSystem", path: str, name: str) -> Iterator[Any]:
     import zarr
 
-    damaged = f"Array {path}/{name} is missing or damaged. Build the store again with --overwrite."
+    location = Path(path, name) if is_local(fs) else address(fs, f"{path}/{name}")
     try:
-        values = np.asarray(zarr.open_array(address(fs, f"{path}/{name}"), mode="r", zarr_format=3)[...])
-    except (FileNotFoundError, ValueError) as error:
-        raise BdxError(damaged) from error
-    if (values == MISSING).any():
-        raise BdxError(damaged)
-    return values
+        yield zarr.open_array(location, mode="r", zarr_format=3)
+    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+        raise BdxError(f"Array {path}/{name} is missing or damaged. Build the store again with --overwrite.") from error
 
 
 def write_metadata(fs: "AbstractFileSystem", path: str, attributes: dict[str, Any], checksum: np.ndarray) -> None:

@@ -18,24 +18,37 @@ if TYPE_CHECKING:
 LEASE_SECONDS = 60
 
 
+def lock_path(store: str) -> str:
+    folder, _, name = store.rpartition("/")
+    return f"{folder}/.{name}.lock"
+
+
 @contextmanager
 def exclusive(fs: "AbstractFileSystem", store: str) -> Iterator[Callable[[], None]]:
     """Hold the right to write `store`, and yield a function that raises if it has since been lost."""
-    folder, _, name = store.rpartition("/")
-    path = f"{folder}/.{name}.lock"
     busy = BdxError(f"Another build is writing {store}. Wait for it to end, or choose another --out.")
-    if not is_local(fs):
-        yield from _lease(fs, path, busy)
-        return
+    yield from _lock(lock_path(store), busy) if is_local(fs) else _lease(fs, lock_path(store), busy)
+
+
+def _lock(path: str, busy: BdxError) -> Iterator[Callable[[], None]]:
+    """The system frees this lock when the process dies."""
     from filelock import FileLock, Timeout
 
-    fs.makedirs(folder or "/", exist_ok=True)
-    try:
-        held = FileLock(path).acquire(blocking=False)  # the system frees it when the process dies
-    except Timeout:
-        raise busy from None
-    with held:
-        yield lambda: None
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "a") as file:
+        try:
+            held = FileLock(path).acquire(blocking=False)
+        except Timeout:
+            raise busy from None
+        with held:
+            # A holder deletes the file before it lets go, and a lock on a deleted file would keep nobody out.
+            if not os.fstat(file.fileno()).st_nlink:
+                raise busy
+            try:
+                yield lambda: None
+            finally:
+                with suppress(OSError):
+                    os.unlink(path)
 
 
 def _lease(fs: "AbstractFileSystem", path: str, busy: BdxError) -> Iterator[Callable[[], None]]:

@@ -103,7 +103,7 @@ class Sharded:
     def _bytes(self, shard: int, start: int, stop: int, *, least: int) -> bytes:
         path = self.path(shard)
         try:
-            data = self.fs.cat_file(path, start, stop)
+            data = self.fs.cat_file(path, start=start, end=stop)
         except FileNotFoundError:
             raise DamagedShardError(path, "missing") from None
         except OSError:

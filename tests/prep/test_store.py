@@ -1,0 +1,107 @@
+import json
+import os
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray
+import zarr
+from click.testing import CliRunner
+
+from bdx_prep import BdxError, open_store
+from bdx_prep.cli.stores import verify
+
+
+@pytest.fixture
+def copy(reference, tmp_path):
+    return Path(shutil.copytree(reference.path, tmp_path / "copy.zarr"))
+
+
+def flip(path, at):
+    data = bytearray(path.read_bytes())
+    data[at] ^= 1
+    path.write_bytes(data)
+
+
+def test_plain_zarr_and_xarray_read_the_same(reference):
+    every = np.arange(len(reference))
+    ours = {"image": reference.images(every), "signal": reference.signals(every)}
+    ours |= {name: getattr(reference, name) for name in ("label", "condition", "recording", "offset")}
+    group, dataset = zarr.open_group(reference.path, mode="r"), xarray.open_zarr(reference.path, chunks=None)
+    for name, values in ours.items():
+        np.testing.assert_array_equal(group[name][...], values, strict=True)
+        np.testing.assert_array_equal(dataset[name].values, values, strict=True)
+    assert dataset["image"].dims == ("window", "y", "x")
+    assert group.attrs["classes"] == dataset.attrs["classes"] == ["inner", "normal"]
+    assert {"file", "sha256", "channel", "original_rate", "rate"} <= set(group.attrs["recordings"][0])
+
+
+def test_any_indices_are_read_in_their_order(reference):
+    indices = [549, 0, 0, *range(250, 300), 7, 6, 511, 512]
+    expected = zarr.open_array(f"{reference.path}/image", mode="r")[...][indices]
+    out = np.empty_like(expected)
+    assert reference.images(indices, out=out) is out
+    assert np.array_equal(out, expected)
+    assert np.array_equal(pickle.loads(pickle.dumps(reference)).images(indices), expected)
+    assert reference.images([]).shape == (0, 256, 256)
+    for outside in (-1, 550):
+        with pytest.raises(IndexError, match="0 to 549"):
+            reference.images([outside])
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (os.remove, "missing"),
+        (lambda path: os.truncate(path, 0), "truncated"),
+        (lambda path: os.truncate(path, path.stat().st_size - 1), "truncated"),
+        (lambda path: flip(path, 1000), "altered"),
+        (lambda path: flip(path, -100), "altered"),
+        (lambda path: path.write_bytes(path.read_bytes() + b"\0"), "altered"),
+        (lambda path: shutil.copy(path.with_name(path.name.replace("1", "0")), path), "altered"),
+    ],
+)
+@pytest.mark.parametrize("shard", ["image/c.1.0.0", "signal/c.1.0"])
+def test_a_damaged_shard_is_an_error_and_verify_names_it(copy, shard, damage, cause):
+    damage(copy / shard)
+    store = open_store(copy)
+    read = store.images if shard.startswith("image") else store.signals
+    assert read([255]).any()
+    with pytest.raises(BdxError, match=f"{shard} is {cause}") as error:
+        read([256])
+    assert store.verify() == [str(error.value)]
+
+
+@pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 9), lambda path: flip(path, 0)])
+@pytest.mark.parametrize("file", ["label/c.0", "checksum/c.0.0", "offset/zarr.json", "image/zarr.json"])
+def test_verify_names_a_damaged_array(copy, file, damage):
+    damage(copy / file)
+    (problem,) = open_store(copy).verify()
+    assert f"{Path(file).parent} is missing or damaged" in problem
+
+
+def test_the_verify_command_fails_on_damage(copy):
+    whole = CliRunner().invoke(verify, [str(copy)])
+    assert (whole.exit_code, "550 windows match" in whole.stdout) == (0, True)
+    flip(copy / "image/c.2.0.0", 0)
+    damaged = CliRunner().invoke(verify, [str(copy)])
+    assert (damaged.exit_code, "c.2.0.0 is altered" in damaged.stdout) == (1, True)
+
+
+def test_a_missing_store_names_its_command_and_is_not_created(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(BdxError, match=r"bdx-prep my-rig --transform gadf$"):
+        open_store("data/my-rig-gadf.zarr")
+    with pytest.raises(BdxError, match="bdx-prep DATASET --out 'a b'"):
+        open_store("a b")
+    assert os.listdir() == []
+
+
+def test_a_newer_format_is_refused(copy):
+    root = json.loads((copy / "zarr.json").read_text())
+    root["attributes"]["format_version"] += 1
+    (copy / "zarr.json").write_text(json.dumps(root))
+    with pytest.raises(BdxError, match="Upgrade bdx"):
+        open_store(copy)
