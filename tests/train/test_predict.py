@@ -63,6 +63,13 @@ def test_given_orders_replace_the_runs(run):
     assert (diagnosis.evidence.fault, diagnosis.verdict) == ("outer", "contradicts")
 
 
+def test_the_runs_orders_are_not_assumed_of_another_machine(run):
+    other = simulate_signal("outer", rpm=1200, seconds=1, rate=30_000)
+    (assumed,), (given,) = (run.predict(other, rate=12_000, rpm=480, orders=orders) for orders in (None, ORDERS))
+    assert (assumed.familiar, assumed.evidence) == (False, None)
+    assert (given.familiar, given.evidence.fault, given.verdict) == (False, "outer", None)
+
+
 def test_another_rate_and_unit_give_the_same_answer(run):
     (diagnosis,) = run.predict(9.81 * resample(INNER, rate=12_000, to=25_600) + 3, rate=25_600)
     assert (diagnosis.label, diagnosis.rate, diagnosis.evidence) == ("inner", 12_000, None)

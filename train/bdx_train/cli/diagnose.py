@@ -68,7 +68,7 @@ def predict(
     header = [*_WINDOW.split(), *(f"p_{name}" for name in loaded.classes)] if windows else _RECORDING.split()
     if as_json:
         print_json([diagnosis.summary(windows=windows) for diagnosis in diagnoses])
-    elif windows:
+    elif windows and not csv_path:
         print_table(header, ([f"{c:.4f}" if isinstance(c, float) else c for c in r] for r in _rows(diagnoses, header)))
     else:
         print_table(["file", "diagnosis", "confidence", "agreement", "envelope", "note"], map(_words, diagnoses))

@@ -19,11 +19,12 @@ if TYPE_CHECKING:
 
 QUANTILE = 0.99  # of the run's own distances
 MARGIN = 1.5  # on that quantile: a later recording lies further off than the next second of the same one
-BANDS = 64
+BANDS = 64  # from 0 to Nyquist
 
 _WINDOWS = (400, 240)  # observed in all: training, validation
 _WINDOWS_OF_LARGE = (160, 96)
 _LARGE = 5_000_000  # parameters
+_PASSED = 58  # of the bands; an anti-alias filter empties the rest in any recording that is resampled
 _RANGE = 1e-6  # of a band's power against the strongest; below it lie rounding errors
 _TEMPERATURES = np.geomspace(1, 16, 81)
 
@@ -88,11 +89,11 @@ def novelty(calibration: Mapping[str, np.ndarray], features: np.ndarray, windows
 
 
 def spectrum_shape(windows: np.ndarray) -> np.ndarray:
-    """Return (n, 64): the power in equal bands, in decibels about their mean, so that the unit has no effect."""
+    """Return (n, 58): the power in equal bands, in decibels about their mean, so that the unit has no effect."""
     centred = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
     power = np.abs(np.fft.rfft(centred * np.hanning(windows.shape[1]))[:, 1:]) ** 2
     width = power.shape[1] // BANDS
-    bands = power[:, : BANDS * width].reshape(len(power), BANDS, width).sum(axis=2)
+    bands = power[:, : _PASSED * width].reshape(len(power), _PASSED, width).sum(axis=2)
     levels = 10 * np.log10(bands + _RANGE * bands.max(axis=1, keepdims=True) + 1e-300)
     return (levels - levels.mean(axis=1, keepdims=True)).astype(np.float32)
 

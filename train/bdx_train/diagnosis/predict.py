@@ -54,8 +54,9 @@ def predict(
                 known = recall(item, run.config) if isinstance(item, str) else {}
                 if isinstance(item, str):
                     item = read(item, known, rate=rate, channel=channel, usual=stored["channel"])
-                bearing = orders or known.get("orders") or stored["orders"]
-                diagnoses.append(_diagnose(run, replace(item, file=name, rpm=rpm or item.rpm), bearing))
+                diagnoses.append(
+                    _diagnose(run, replace(item, file=name, rpm=rpm or item.rpm), orders or known.get("orders"))
+                )
             except (BdxError, OSError) as error:
                 diagnoses.append(Diagnosis(name, classes=run.classes, error=str(error).removeprefix(f"{name}: ")))
             advance()
@@ -66,7 +67,7 @@ def _diagnose(run: "Run", signal: Signal, orders: Mapping[str, float] | None) ->
     stored, original_rate = run.config["input"], signal.known_rate()
     check_samples(signal.samples)
     rate = original_rate if original_rate in stored["rates"] else stored["rate"]
-    lines = transforms.lines(stored["transform"]["name"], rate=rate, rpm=signal.rpm, orders=orders)
+    lines = transforms.lines(stored["transform"]["name"], rate=rate, rpm=signal.rpm, orders=orders or stored["orders"])
     samples = resample(signal.samples, rate=original_rate, to=rate)
     windows = slice_windows(samples, window=stored["window"], hop=stored["hop"])
 
@@ -83,6 +84,8 @@ def _diagnose(run: "Run", signal: Signal, orders: Mapping[str, float] | None) ->
 
     means, distance = probabilities.mean(axis=0, dtype=np.float64), float(np.median(novelties))
     best, familiar = int(means.argmax()), distance <= 1
+    if familiar:  # an unfamiliar recording may be of another bearing, whose lines the run's orders would misname
+        orders = orders or stored["orders"]
     evidence = (
         envelope(signal.samples, rate=original_rate, rpm=signal.rpm, orders=orders) if signal.rpm and orders else None
     )
