@@ -22,7 +22,7 @@ from bdx_train.data.task import make_task
 from bdx_train.loop import Trainer
 from bdx_train.methods import METHODS
 from bdx_train.methods.base import Outputs
-from bdx_train.models import build_model, compact
+from bdx_train.models import build_model
 from bdx_train.settings import TrainSettings
 
 
@@ -128,10 +128,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         rig = simulate_rig(folder, seconds=2 if small else 20, formats=("mat",))
         cwt, gadf = (bdx_prep.build("demo", config=rig, transform=t, out=Path(folder, t)) for t in ("cwt", "gadf"))
-        tilt, compact.TILT = compact.TILT, 0  # the two devices draw different random numbers
         gaps = {m: agreement(m, cwt, device, preset="compact") for m in ("source-only", "lmmd", "dan", "daan", "mran")}
         gaps["fit"] = agreement("fit", gadf, device)
-        compact.TILT = tilt
         print("Largest gap between CPU and GPU losses:", ", ".join(f"{name} {gap:.4f}" for name, gap in gaps.items()))
         speed("paper preset", Setup("lmmd", cwt, **paper), 2 if small else 150, device)
         speed("SA-MSDSCNN", Setup("fit", gadf, steps=2000), 2 if small else 600, device)

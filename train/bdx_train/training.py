@@ -65,7 +65,7 @@ def train(method: str, **options: Any) -> Run:
         Stream(domain, batch=batch, seed=(settings.seed, side), device=device, buffer=buffer, disturbance=disturbance)
         for side, domain in enumerate(task.training)
     ]
-    loss = objective(width=model.width, classes=len(task.classes), smoothing=recipe.smoothing)
+    loss = objective(width=model.width, classes=len(task.classes))
     trainer = Trainer(model.to(device), loss.to(device), settings, recipe)
     with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
         history = optimise(trainer, streams, run, checkpoint_seconds=settings.checkpoint_seconds)

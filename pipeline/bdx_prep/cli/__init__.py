@@ -17,7 +17,7 @@ class _Prep(Commands):
 
 @click.group(
     cls=_Prep,
-    commands=[list_datasets, init, inspect, preview, verify, envelope],
+    commands=[listing.list_datasets, init.init, inspect.inspect, preview, verify, envelope.envelope],
     subcommand_metavar="DATASET|COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -4,12 +4,20 @@ import click
 
 from bdx_prep.terminal import Commands
 
-from . import experiments, training
+from . import diagnose, experiments, report, training
 
 
 @click.group(
     cls=Commands,
-    commands=[*training.commands, training.evaluate, experiments.sweep, experiments.reproduce],
+    commands=[
+        *training.commands,
+        training.evaluate,
+        experiments.sweep,
+        experiments.reproduce,
+        report.report,
+        diagnose.predict,
+        diagnose.export,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def main() -> None:

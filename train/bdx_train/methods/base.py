@@ -32,13 +32,12 @@ class Method(nn.Module):
     Nothing here may read a value back from the device or branch on one: a step is captured in a CUDA graph.
     """
 
-    def __init__(self, *, width: int, classes: int, smoothing: float = 0.0) -> None:
+    def __init__(self, *, width: int, classes: int) -> None:
         super().__init__()
-        self.smoothing = smoothing
 
     def forward(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
         logits = outputs.logits[: outputs.sources]
-        entropy = functional.cross_entropy(logits, outputs.labels, label_smoothing=self.smoothing)
+        entropy = functional.cross_entropy(logits, outputs.labels)
         return {"cross_entropy": entropy, **self.adaptation(outputs, ramp)}
 
     def adaptation(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:

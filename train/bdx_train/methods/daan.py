@@ -25,8 +25,8 @@ def local_weight(errors: Tensor) -> Tensor:
 class Daan(Method):
     errors: Tensor
 
-    def __init__(self, *, width: int, classes: int, smoothing: float = 0.0) -> None:
-        super().__init__(width=width, classes=classes, smoothing=smoothing)
+    def __init__(self, *, width: int, classes: int) -> None:
+        super().__init__(width=width, classes=classes)
         count = 1 + classes  # independent discriminators, side by side as the groups of one convolution
         self.discriminators = nn.Sequential(
             nn.Conv1d(count * width, count * HIDDEN, 1, groups=count),

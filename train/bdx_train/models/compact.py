@@ -14,30 +14,19 @@ ROWS = 64  # a CWT or STFT image is interpolated from this many
 WIDTHS = (64, 64, 96, 128)
 KERNEL = 3
 BOTTLENECK = 128
-TILT = 0.3  # in units of 64 grey levels, or 15 dB
-TILT_TERMS = 6
 
 
 class Compact(nn.Module):
-    tilts: Tensor
-
     def __init__(self, height: int) -> None:
         super().__init__()
         self.channels, self.step = WIDTHS[-1], -(-height // ROWS)
         rows = len(range(self.step // 2, height, self.step))
         layers = (convolution(a, b, (1, KERNEL), stride=(1, 2)) for a, b in pairwise((rows, *WIDTHS)))
         self.layers = nn.Sequential(*layers)
-        waves = torch.cos(torch.outer(torch.arange(TILT_TERMS), torch.linspace(0, torch.pi, rows)))
-        self.register_buffer("tilts", waves * TILT * (2 / TILT_TERMS) ** 0.5, persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         rows = images[:, self.step // 2 :: self.step, None].contiguous(memory_format=torch.channels_last)
-        levels = rows.float().sub_(160).div_(64)
-        if self.training:
-            # A smooth random gain over frequency: another load or mounting tilts the spectrum, and keeps the fault.
-            gains = torch.randn(len(images), len(self.tilts), device=images.device) @ self.tilts
-            levels += gains[:, :, None, None]
-        return self.layers(levels)
+        return self.layers(rows.float().sub_(160).div_(64))
 
     def neck(self) -> nn.Module:
         return Pooling(self.channels, bottleneck=BOTTLENECK, maximum=True)

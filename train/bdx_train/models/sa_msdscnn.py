@@ -1,6 +1,6 @@
 """SA-MSDSCNN (multi-scale depthwise separable convolutions with spatial attention) and its two ablations.
 
-The paper gives no widths, strides or normalisation. Ours: two strided 3x3 convolutions take 224 pixels to 28, the
+The paper gives no widths, strides or normalisation. Ours: two 3x3 convolutions of stride 3 take 224 pixels to 25, the
 block is 48 wide, and batch normalisation follows each full convolution.
 """
 
@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from .network import Pooling, convolution
 
 STEM, WIDTH, OUTPUT = 16, 48, 96
-STRIDES = (4, 2)
 
 
 class SpatialAttention(nn.Module):
@@ -80,8 +79,8 @@ class SaMsdscnn(nn.Module):
         attend = SpatialAttention if attention else nn.Identity
         self.channels = OUTPUT
         self.layers = nn.Sequential(
-            convolution(1, STEM, 3, stride=STRIDES[0], activation=nn.GELU),
-            convolution(STEM, WIDTH, 3, stride=STRIDES[1], activation=nn.GELU),
+            convolution(1, STEM, 3, stride=3, activation=nn.GELU),
+            convolution(STEM, WIDTH, 3, stride=3, activation=nn.GELU),
             convolution(WIDTH, WIDTH, 1, activation=nn.GELU),
             attend(),
             MultiScale(kernels, separable=separable),
