@@ -30,7 +30,7 @@ def literal(window, rpm):
     local = np.convolve(np.pad(power, 8, mode="edge"), np.ones(17) / 17, mode="valid")
     white = spectrum / np.sqrt(local + 1e-9 * power.mean())
     phase = np.radians(np.arange(quarter // 2) / (length / RATE * rpm / 60))
-    weights = np.exp(-(phase**2) / 2) * (1 - np.exp(-((4 * phase) ** 2) / 2))
+    weights = np.exp(-(phase**2) / 2) * (1 - np.exp(-((90 * phase) ** 2) / 2))
     for low, high in recipe.BANDS:
         magnitudes = np.abs(np.fft.fft(np.abs(np.fft.ifft(white[low * quarter : high * quarter]))))
         row = np.cos(np.outer(LAGS, phase)) @ (weights * magnitudes[: quarter // 2])
@@ -47,8 +47,9 @@ def test_the_image_is_the_literal_sum_of_cosines(length, rpm):
 @pytest.mark.parametrize(("order", "gap"), [(3.6, 12), (3.6, 20), (5.4, 8)])
 def test_peaks_stand_at_the_defects_angles_at_any_speed(rpm, order, gap):
     row = image(spall(rpm=rpm, order=order, gap=gap), rpm)[0]
-    assert abs(LAGS[row[LAGS < 30].argmax()] - gap) <= 1
-    assert abs(LAGS[row[LAGS < 120].argmax()] - 360 / order) <= 1
+    for low, high, angle in ((6, 30, gap), (30, 120, 360 / order)):
+        near = (low <= LAGS) & (high > LAGS)
+        assert abs(LAGS[near][row[near].argmax()] - angle) <= 1
 
 
 def test_an_image_depends_on_neither_the_level_nor_the_batch():

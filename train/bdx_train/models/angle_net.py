@@ -9,7 +9,6 @@ from torch import nn
 from bdx_prep.transforms.angles import LAGS
 
 _SPEED_ERROR = 0.03  # a stated speed is often the nominal one, and rolling elements slip
-_DROPOUT = 0.5  # of the lags, so that no class rests on one peak
 
 
 class AngleNet(nn.Module):
@@ -18,7 +17,7 @@ class AngleNet(nn.Module):
 
     def __init__(self, classes: int) -> None:
         super().__init__()
-        self.band = nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(len(LAGS), self.width), nn.ReLU())
+        self.band = nn.Sequential(nn.Linear(len(LAGS), self.width), nn.ReLU())
         self.head = nn.Linear(self.width, classes)
         self.register_buffer("lags", torch.tensor(LAGS), persistent=False)
 
