@@ -30,7 +30,7 @@ def literal(window, rpm):
     local = np.convolve(np.pad(power, 8, mode="edge"), np.ones(17) / 17, mode="valid")
     white = spectrum / np.sqrt(local + 1e-9 * power.mean())
     phase = np.radians(np.arange(quarter // 2) / (length / RATE * rpm / 60))
-    weights = np.exp(-(phase**2) / 2) * (1 - np.exp(-((90 * phase) ** 2) / 2))
+    weights = np.exp(-(phase**2) / 2) * (1 - np.exp(-((720 * phase) ** 2) / 2))
     for low, high in recipe.BANDS:
         magnitudes = np.abs(np.fft.fft(np.abs(np.fft.ifft(white[low * quarter : high * quarter]))))
         row = np.cos(np.outer(LAGS, phase)) @ (weights * magnitudes[: quarter // 2])

@@ -15,7 +15,7 @@ SHAPE = (len(BANDS), len(LAGS))
 TAPER = 0.025  # the share of a window that fades in, and again out
 WHITENING_BINS = 17  # few enough to flatten a drive's tones one by one
 DYNAMIC_RANGE = 1e-9  # whitening lifts nothing weaker than this share of the mean power, such as rounding errors
-FINEST, COARSEST = 1.0, 90.0  # degrees of detail kept: none finer than a column, nor the mean and slow swells
+FINEST, COARSEST = 1.0, 720.0  # degrees of detail kept: none finer than a column, nor the mean and slow swells
 FEWEST_TURNS = 2
 
 
