@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from bdx_prep import open_store
+from bdx_prep import build, open_store
 from bdx_prep.simulate import simulate_signal
 from bdx_prep.windows import slice_windows
 from bdx_train import inference, train
@@ -70,8 +70,6 @@ def test_one_window_of_each_class_is_enough(run, splits):
 
 
 def test_a_cwru_run_knows_its_own_machine(real_data, tmp_path):
-    from bdx_prep import build
-
     store = build("cwru", raw=real_data / "cwru", out=tmp_path / "cwru.zarr", max_windows=40)
     run = train("lmmd", store=store.path, src=0, tgt=3, steps=80, device="cpu", out=tmp_path / "run", report=False)
     foreign = [*sorted(real_data.glob("uestc/**/*_800_1.mat")), *real_data.glob("formats/mfpt/*.mat"), NOISE, TONE]

@@ -96,7 +96,7 @@ def _rows(diagnoses: Sequence["Diagnosis"], header: Sequence[str]) -> list[list[
 def _words(diagnosis: "Diagnosis") -> list[str | None]:
     if diagnosis.error:
         return [diagnosis.file, "error", None, None, None, diagnosis.error]
-    lines = note = None
+    lines, note = None, None if diagnosis.familiar else "Give --orders and the rpm to examine its envelope."
     if evidence := diagnosis.evidence:
         found = f"{' and '.join(evidence.faults)} lines" if evidence.faults else None
         lines, note = ": ".join(filter(None, [diagnosis.verdict, found])) or "shows nothing", evidence.note

@@ -1,8 +1,8 @@
 """How far to trust a network: a temperature for its confidence, and limits on what it has seen.
 
-A window is familiar when it has a near neighbour among the run's training windows in two views: the network's features,
-and the shape of the spectrum. The second is needed because a classifier drops whatever does not tell its classes apart,
-which is just what tells one machine from another.
+A window is familiar when it has a near neighbour among the run's training and validation windows in two views: the
+network's features, and the shape of the spectrum. The second is needed because a classifier drops whatever does not
+tell its classes apart, which is just what tells one machine from another.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ QUANTILE = 0.99  # of the run's own distances
 MARGIN = 1.5  # on that quantile: a later recording lies further off than the next second of the same one
 BANDS = 64  # from 0 to Nyquist
 
-_WINDOWS = (400, 240)  # observed in all: training, validation
+_WINDOWS = (480, 320)  # observed in all: training, validation
 _WINDOWS_OF_LARGE = (160, 96)
 _LARGE = 5_000_000  # parameters
 _PASSED = 58  # of the bands; an anti-alias filter empties the rest in any recording that is resampled
@@ -47,12 +47,10 @@ def calibrate(model: Any, training: Sequence["Domain"], validation: Sequence["Do
     # A transform that knows the bearing's geometry is meant for other machines, whose spectra differ.
     if "orders" not in TRANSFORMS[known[0].store.transform["name"]].needs:
         views["spectrum"] = tuple(spectrum_shape(group.store.signals(group.indices)) for group in groups)
-    shared = np.block([[_overlaps(group, other) for other in known] for group in groups])
-    if sum(map(len, held_out)) > trained:
-        shared[:trained] = True  # among a few labelled windows, the nearest other one is of another class
+    shared = np.block([[_overlaps(group, other) for other in groups] for group in groups])
     for view, parts in views.items():
-        reference = np.concatenate(parts[: len(known)])
-        nearest = np.where(shared, np.inf, _distances(np.concatenate(parts), reference)).min(axis=1)
+        reference = np.concatenate(parts)
+        nearest = np.where(shared, np.inf, _distances(reference, reference)).min(axis=1)
         nearest = nearest[np.isfinite(nearest)]
         usual = np.quantile(nearest, QUANTILE) if len(nearest) else 0
         calibration[f"{view}_reference"] = reference
