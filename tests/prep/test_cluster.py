@@ -14,6 +14,7 @@ import zarr
 from bdx_prep import BdxError, builder, open_store
 from bdx_prep.parallel import Workers
 from bdx_prep.store.draft import Draft
+from bdx_prep.store.shards import Sharded
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def test_a_worker_killed_in_the_middle_of_a_shard_changes_nothing(pump, schedule
     def fatal_once(draft, sharded, shard, *rest):
         if shard == 1 and not os.path.exists(killed):
             Path(killed).write_text(str(os.getpid()))
-            type(sharded["image"]).index = lambda self, shard, index=type(sharded["image"]).index: (
+            Sharded.index = lambda self, shard, index=Sharded.index: (  # reached once the windows are written
                 os.kill(os.getpid(), signal.SIGKILL) if os.path.exists(self.path(shard)) else index(self, shard)
             )
         return task(draft, sharded, shard, *rest)
