@@ -36,11 +36,11 @@ def main() -> None:
         savemat(file, {"acceleration": simulate_signal("inner", rpm=RPM, seconds=SECONDS, seed=1), "fs": float(RATE)})
         run.predict(file, rpm=RPM)  # loads the model and the kernels
         loaded = best(lambda: run.predict(file, rpm=RPM), repeats=options.repeats)
-        whole, peak = process("bdx-train", "predict", run.path, file, "--rpm", RPM, repeats=options.repeats)
+        whole, _ = process("bdx-train", "predict", run.path, file, "--rpm", RPM, repeats=options.repeats)
         torch, _ = process("python", "-c", "import torch", repeats=options.repeats)
     rows = [
         Row(f"Diagnose {SECONDS} s of signal, once loaded", "real time", loaded, SECONDS),
-        Row("The whole predict command", "importing torch", whole, torch, peak),
+        Row("The whole predict command", "importing torch", whole, torch),
     ]
     print(table(rows))
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import torch
 
 from bdx_prep.transforms import TRANSFORMS
 
@@ -97,9 +98,8 @@ def spectrum_shape(windows: np.ndarray) -> np.ndarray:
 
 
 def _distances(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    points, reference = points.astype(np.float64), reference.astype(np.float64)
-    squares = (points**2).sum(axis=1)[:, None] + (reference**2).sum(axis=1) - 2 * points @ reference.T
-    return np.sqrt(np.maximum(squares, 0))
+    # In torch, so that NumPy's pool of threads does not spin against the network's.
+    return torch.cdist(torch.from_numpy(points).double(), torch.from_numpy(reference).double()).numpy()
 
 
 def _overlaps(these: "Domain", those: "Domain") -> np.ndarray:
