@@ -108,8 +108,9 @@ def speed(name, setup, count, device):
     _, pooled = setup.start(device, buffer=48 * 2**20)
     streamed = rate(lambda n: trainer.step(n, [next(s) for s in pooled]), count, device)
     print(
-        f"{name}: {ours:.1f} steps/s, plain loop {plain:.1f}, {ours / plain:.2f} times as fast (goal 3). Time lost to data, "
-        f"against repeating one batch: {1 - ours / unfed:.1%} resident, {1 - streamed / unfed:.1%} streamed (goal 2%)."
+        f"{name}: {ours:.1f} steps/s, plain loop {plain:.1f}, {ours / plain:.2f} times as fast (goal 3). "
+        f"Time lost to data, against repeating one batch: {1 - ours / unfed:.1%} resident, "
+        f"{1 - streamed / unfed:.1%} streamed (goal 2%)."
     )
 
 

@@ -2,6 +2,7 @@ from .bearings import fault_orders as fault_orders
 from .builder import build as build
 from .errors import BdxError as BdxError
 from .evidence import envelope as envelope
+from .preview import save_preview as save_preview
 from .readers import Signal as Signal
 from .readers import read as read
 from .store import Store as Store

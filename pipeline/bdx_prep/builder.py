@@ -37,6 +37,8 @@ def build(dataset: str, **options: Any) -> Store:
     """
     settings = BuildSettings(**options)
     entry = load_entry(dataset, config=settings.config)
+    if settings.resample:
+        entry = entry.model_copy(update={"store_rate": float(settings.resample)})
     transform = transforms.describe(settings.transform or entry.transform, scale=settings.scale)
     out = str(settings.out or default_path(entry.name, transform["name"]))
     inventory = locate(entry, raw=settings.raw)

@@ -125,7 +125,7 @@ def list_files(root: str) -> dict[str, str]:
 
 
 def _hidden(name: str) -> bool:
-    return name.startswith((".", "~$", "__MACOSX")) or name.endswith(".zarr")
+    return name.startswith((".", "~$", "__MACOSX")) or name.endswith((".zarr", ".zarr.partial"))
 
 
 def _walk(root: str) -> Iterator[tuple[str, str]]:

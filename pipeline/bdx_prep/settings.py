@@ -18,6 +18,7 @@ class BuildSettings:
     hop: int | None = setting(None, f"Samples. Default: the entry's, else {HOP} per {WINDOW}.", within=(1, 10**12))
     max_windows: int | None = setting(None, "Keep only the first N windows of each recording.", within=(1, 10**12))
     scale: str | None = setting(None, "Grey scale of cwt and stft. Default: db.", choices=("db", "linear"))
+    resample: float | None = setting(None, "Hz. Default: the entry's, else the lowest rate.", within=(1, 10**9))
     native_rate: bool = setting(False, "Leave each recording at its own rate. The rate may then give a class away.")
     skip_bad: bool = setting(False, "Leave out unreadable, short, non-finite, flat and duplicate files.")
     overwrite: bool = setting(False, "Replace an existing store.")

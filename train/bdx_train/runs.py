@@ -28,6 +28,7 @@ FORMAT_VERSION = 1
 PRETRAINED = "pretrained"  # the subfolder in which `finetune` keeps its source run
 _CONFIG, _METRICS, _MODEL, _CHECKPOINT = "config.json", "metrics.json", "model.safetensors", "checkpoint.safetensors"
 _LOG, _PREDICTIONS, _SAMPLES = "log.csv", "predictions.csv", "samples.npz"
+_FIGURES = ("figures/confusion.*", "figures/embedding.*", "figures/losses.*")
 _NOISY = "metrics-{}dB.json"
 _CALIBRATION = "calibration."
 
@@ -213,7 +214,7 @@ def _empty(path: Path) -> None:
     """Delete a run's own results, and nothing that a user has put beside them."""
     for name in (_METRICS, _CHECKPOINT, _MODEL, _LOG, _PREDICTIONS, _SAMPLES, "report.html"):
         (path / name).unlink(missing_ok=True)
-    for file in path.glob(_NOISY.format("*")):
+    for file in (file for pattern in (_NOISY.format("*"), *_FIGURES) for file in path.glob(pattern)):
         file.unlink()
     if peek(path / PRETRAINED):
         shutil.rmtree(path / PRETRAINED)

@@ -18,7 +18,7 @@ from .data.images import Disturbance
 from .data.splits import check_match
 from .data.stream import Stream
 from .data.task import Task, make_task
-from .devices import pick_device
+from .devices import keep_freed_memory, pick_device
 from .loop import Trainer, optimise
 from .methods import METHODS
 from .models import build_model, is_timm
@@ -36,6 +36,7 @@ def train(method: str, **options: Any) -> Run:
     started, objective = time.perf_counter(), choose("method", method, METHODS)
     settings = _checked(method, TrainSettings(**options))
     device = pick_device(settings.device)
+    keep_freed_memory()
     store = open_store(str(settings.store))
     target_store = open_store(settings.tgt_store) if settings.tgt_store else store
     parent = runs.load_run(settings.from_) if settings.from_ else None
@@ -133,7 +134,7 @@ def _config(
         earlier = parent.config["labelled"]
         if earlier["dataset"] == tested.dataset and set(earlier["condition"]) & set(names(settings.tgt)):
             raise BdxError(
-                f"{parent.path} was trained on labels of condition {settings.tgt}, so this would be no few-shot result. "
+                f"{parent.path} was trained on labels of condition {settings.tgt}, so this would not be few-shot. "
                 "Start from a run of another condition."
             )
     kept = ("file", "sha256", "original_rate", "asked_channel", "rpm", "orders")

@@ -86,9 +86,9 @@ def check_match(store: Store, expected: Mapping[str, Any], *, what: str, rate: b
     words = ["bdx-prep", store.dataset, "--transform", transform["name"], *scale, "--window", str(expected["window"])]
     words += ["--resample", f"{expected['rate']:.10g}"] if rate and store.rate != expected["rate"] else []
     raise BdxError(
-        f"{store.path} holds {store.transform['name']} images of {store.window} samples at {store.rate:g} Hz, but {what} "
-        f"has {transform['name']} images of {expected['window']} samples at {expected['rate']:g} Hz. Build a matching "
-        f"store with: {shlex.join([*words, '--out', f'data/{store.dataset}-matched.zarr'])}"
+        f"{store.path} holds {store.transform['name']} images of {store.window} samples at {store.rate:g} Hz, "
+        f"but {what} has {transform['name']} images of {expected['window']} samples at {expected['rate']:g} Hz. "
+        f"Build a matching store with: {shlex.join([*words, '--out', f'data/{store.dataset}-matched.zarr'])}"
     )
 
 
@@ -131,7 +131,8 @@ def held_out(domain: Domain, fold: int) -> np.ndarray:
 def few(domain: Domain, count: int, seed: int) -> Domain:
     """Draw `count` labelled windows, spread evenly over the classes."""
     drawn = _draw(domain, count, np.random.default_rng(seed))
-    if not len(drawn) <= count <= (most := sum(map(len, drawn))):
+    most = len(domain.labelled())
+    if not len(drawn) <= count <= most:
         raise BdxError(f"--samples must be from {len(drawn)} (one of each class) to {most}, not {count}.")
     ranks = np.concatenate([np.arange(len(places)) for places in drawn])
     return domain[np.sort(np.concatenate(drawn)[np.argsort(ranks, kind="stable")[:count]])]

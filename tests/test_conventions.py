@@ -1,0 +1,32 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def imported_by(code):
+    program = f"import sys\n{code}\nprint(*sys.modules, file=sys.stderr)"
+    return set(
+        subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stderr.split()
+    )
+
+
+@pytest.mark.parametrize("package", ["bdx_prep", "bdx_train"])
+def test_help_loads_nothing_heavy(package):
+    loaded = imported_by(f"from {package}.cli import main; main(['--help'], standalone_mode=False)")
+    assert "click" in loaded
+    assert not loaded & {"numpy", "torch", "pydantic", "rich"}
+
+
+def test_the_pipeline_needs_no_trainer_and_no_oracle():
+    loaded = imported_by("import bdx_prep; [getattr(bdx_prep, name) for name in bdx_prep.__all__]")
+    assert "numba" in loaded
+    assert not loaded & {"torch", "bdx_train", "pyts"}
+
+
+def test_only_the_store_imports_zarr():
+    files = [path for folder in ("pipeline", "train") for path in (ROOT / folder).rglob("*.py")]
+    assert {path.parent.name for path in files if "import zarr" in path.read_text()} == {"store"}

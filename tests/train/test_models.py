@@ -1,0 +1,83 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import save_file
+from torch.nn import functional
+
+from bdx_prep import BdxError
+from bdx_train.models import ENCODERS, build_model
+from bdx_train.models.sa_msdscnn import Strips
+from bdx_train.optimiser import Optimiser, schedule
+
+
+def spec(name, shape=(64, 64), **changes):
+    faults = ["normal", "inner", "outer"]
+    return {"name": name, "faults": faults, "image_shape": shape, "image_size": None, "kernels": "11,21"} | {
+        "inception": False,
+        **changes,
+    }
+
+
+@pytest.mark.parametrize("inception", [False, True])
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        *((name, shape) for name in ENCODERS for shape in [(256, 256), (28, 37)]),
+        ("mobilenet", (40, 40)),
+        ("vgg11", (32, 32)),
+    ],
+)
+def test_every_weight_of_every_network_learns(name, shape, inception):
+    model = build_model(spec(name, shape, inception=inception))
+    features = model.features(torch.randint(256, (3, *shape), dtype=torch.uint8))
+    logits = model.classify(features)
+    assert (features.shape, logits.shape) == ((3, model.width), (3, 3))
+    logits.sum().backward()
+    assert all(weight.grad is not None for weight in model.parameters())
+
+
+@pytest.mark.parametrize("kernel", [3, 21])
+def test_strips_are_depthwise_convolutions(kernel):
+    strips, maps = Strips(4, kernel), torch.randn(2, 4, 9, 25)
+    across = functional.conv2d(maps, strips.taps[0, :, None, None], padding="same", groups=4)
+    expected = functional.conv2d(across, strips.taps[1, :, None, :, None], padding="same", groups=4)
+    torch.testing.assert_close(strips(maps), expected)
+
+
+def test_weights_come_from_a_file_or_fail_loudly(tmp_path):
+    import timm
+
+    original = timm.create_model("resnet10t")
+    save_file(original.state_dict(), tmp_path / "w.safetensors")
+    model = build_model(spec("resnet10t"), weights=str(tmp_path / "w.safetensors"))
+    assert torch.equal(model.encoder.model.layer1[0].conv1.weight, original.layer1[0].conv1.weight)
+    with pytest.raises(BdxError, match="Cannot load the weights"):
+        build_model(spec("resnest14d"), weights=str(tmp_path / "w.safetensors"))
+    with pytest.raises(BdxError, match="resnest50d"):
+        build_model(spec("resnest50"))
+
+
+@pytest.mark.parametrize("kind", ["sgd", "adamw"])
+def test_optimiser_matches_torch(kind):
+    ours = torch.nn.Conv2d(3, 4, 3).to(memory_format=torch.channels_last)
+    theirs = copy.deepcopy(ours)
+    optimiser = Optimiser([([ours.weight], 0.1), ([ours.bias], 1.0)], kind=kind, weight_decay=0.05)
+    groups = [{"params": [theirs.weight], "lr": 0.002}, {"params": [theirs.bias], "lr": 0.02}]
+    reference = (
+        torch.optim.SGD(groups, momentum=0.9, weight_decay=0.05)
+        if kind == "sgd"
+        else torch.optim.AdamW(groups, weight_decay=0.05)
+    )
+    for batch in torch.randn(5, 2, 3, 8, 8):
+        for model in (ours, theirs):
+            model(batch).square().mean().backward()
+        optimiser.step(torch.tensor(0.02))
+        reference.step()
+        reference.zero_grad()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_the_papers_schedule():
+    assert 0.01 * schedule("sgd", np.array([0, 0.5])) == pytest.approx([0.01, 0.01 / 6**0.75])
