@@ -6,8 +6,8 @@ import numpy as np
 from scipy import fft
 
 BLOCK = 127  # bins behind each median of a noise floor
-_TONE_BINS = 9  # bins over which a tone's energy is counted
-_DYNAMIC_RANGE = 1e-5  # whitening lifts nothing weaker than this share of the mean power, such as rounding errors
+TONE_BINS = 9  # bins over which a tone's energy is counted
+DYNAMIC_RANGE = 1e-5  # whitening lifts nothing weaker than this share of the mean power, such as rounding errors
 
 
 def envelope_spectra(windows: np.ndarray, *, splits: Sequence[int], bins: int) -> np.ndarray:
@@ -39,7 +39,7 @@ def _whitened(windows: np.ndarray) -> np.ndarray:
     # Squaring turns a sine taper into a Hann window, which keeps the envelope's mean in bins 0 and 1.
     spectrum = fft.rfft(scaled * np.sin(np.arange(length, dtype=np.float32) * (np.pi / length)))[:, 1:]
     power = _power(spectrum)
-    floor = _running_median(power) + _DYNAMIC_RANGE * power.mean(axis=-1, keepdims=True)
+    floor = _running_median(power) + DYNAMIC_RANGE * power.mean(axis=-1, keepdims=True)
     return spectrum * (floor + np.float32(1e-20)) ** -0.5
 
 
@@ -49,8 +49,8 @@ def _limit_tones(bands: np.ndarray) -> np.ndarray:
     That noise grows as the root of the band's width. Strictly periodic impacts survive: their many tones beat in step.
     """
     width = bands.shape[-1]
-    padded = np.pad(_power(bands), [(0, 0), (0, 0), (_TONE_BINS // 2,) * 2])
-    energy = sum(padded[..., shift : shift + width] for shift in range(_TONE_BINS))
+    padded = np.pad(_power(bands), [(0, 0), (0, 0), (TONE_BINS // 2,) * 2])
+    energy = sum(padded[..., shift : shift + width] for shift in range(TONE_BINS))
     limit = 2 * width**0.5
     return bands * np.sqrt(limit / np.maximum(energy, limit))
 

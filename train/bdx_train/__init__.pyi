@@ -1,3 +1,4 @@
+from .diagnosis.result import Diagnosis as Diagnosis
 from .experiments.grid import sweep as sweep
 from .experiments.papers import reproduce as reproduce
 from .runs import Run as Run

@@ -9,8 +9,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import models, overload, register_model
 
+intrinsic: Any = _intrinsic  # its annotations count the typing context as an argument
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _PICKS = ir.VectorType(ir.IntType(32), LANES)

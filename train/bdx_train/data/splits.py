@@ -118,7 +118,8 @@ def fixed_test(domain: Domain) -> Split:
 
 def held_out(domain: Domain, fold: int) -> np.ndarray:
     """Mark the windows of the `fold`-th bearing of each fault type. A type's only bearing is always held out."""
-    rows, bearings = domain.store.recordings, defaultdict(list)
+    rows = domain.store.recordings
+    bearings: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         if row["bearing"] not in bearings[row["fault"]]:
             bearings[row["fault"]].append(row["bearing"])

@@ -37,11 +37,11 @@ def _running_median(power: torch.Tensor) -> torch.Tensor:
 
 def envelope_spectra(windows: torch.Tensor, *, splits: tuple[int, ...], bins: int) -> torch.Tensor:
     """As `demodulation.envelope_spectra`, for centred windows whose peak is 1."""
-    length, tone = windows.shape[1], demodulation._TONE_BINS
+    length, tone = windows.shape[1], demodulation.TONE_BINS
     taper = torch.tensor(np.sin(np.arange(length) * np.pi / length))
     spectrum = _transform((windows * taper)[..., None])[:, 1 : length // 2 + 1]
     power = _power(spectrum)
-    floor = _running_median(power) + demodulation._DYNAMIC_RANGE * power.mean(dim=-1, keepdim=True)
+    floor = _running_median(power) + demodulation.DYNAMIC_RANGE * power.mean(dim=-1, keepdim=True)
     spectrum = spectrum / floor.clamp(min=1e-20).sqrt()[..., None]
     spectra = []
     for split in splits:

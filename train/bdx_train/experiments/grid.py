@@ -33,7 +33,8 @@ def sweep(
     """
     if not methods or seeds < 1:
         raise BdxError("A sweep needs at least one method and one seed.")
-    base = TrainSettings(**{"report": False} | options)
+    options.setdefault("report", False)
+    base = TrainSettings(**options)
     base = replace(base, store=base.store or default_store(methods[0]))
     chosen = [(str(source), str(target)) for source, target in pairs] or all_pairs(base)
     cells = [cell for method in methods for cell in transfer_cells(method, method, base, chosen, seeds)]
@@ -55,7 +56,7 @@ def all_pairs(settings: TrainSettings) -> list[Pair]:
 def job(method: str, base: TrainSettings, pair: Pair, seed: int, **changes: Any) -> Job:
     """Return the job for one pair, without the settings that mean nothing to its method."""
     choose("method", method, dict.fromkeys((*ADAPTATION, *SUPERVISED)))
-    values = {"src": pair[0], "tgt": pair[1], "cond": pair[1], "seed": seed} | changes
+    values: dict[str, Any] = {"src": pair[0], "tgt": pair[1], "cond": pair[1], "seed": seed} | changes
     values |= {name: getattr(TrainSettings, name) for name in foreign_settings(method)}
     return Job(method, replace(base, **values))
 

@@ -30,7 +30,9 @@ def reproduce(
     The options are those of `train`. Finished runs are kept and shared between experiments.
     """
     module, out = choose("paper", paper, PAPERS), out or f"runs/{paper}"
-    base = TrainSettings(**{"report": False} | options | {"store": options.get("store") or module.STORE})
+    options.setdefault("report", False)
+    options["store"] = options.get("store") or module.STORE
+    base = TrainSettings(**options)
     plans = []
     for name in experiments or module.EXPERIMENTS:
         choose("experiment", name, dict.fromkeys(module.EXPERIMENTS))
