@@ -26,7 +26,7 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
             "`bdx-train predict`, whole process",
             "`import torch`",
             whole,
-            process("python", "-c", "import torch")[0],
+            torch,
             peak,
         ),
     ]

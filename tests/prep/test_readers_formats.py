@@ -162,7 +162,7 @@ def test_a_missing_extra_names_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "nptdms", None)
     monkeypatch.delitem(sys.modules, "bdx_prep.readers.tdms", raising=False)
     (tmp_path / "a.tdms").write_bytes(b"TDSm")
-    with pytest.raises(BdxError, match=r'pip install "bdx\[formats\]"'):
+    with pytest.raises(BdxError, match=r'pip install "\.\[formats\]"'):
         read(tmp_path / "a.tdms")
 
 

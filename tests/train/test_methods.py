@@ -82,10 +82,11 @@ def test_daan_weighs_its_discriminators(outputs):
     method.errors[:] = torch.tensor([0.2, 0.4, 0.4, 0.4, 0.4, 0.9])
     weight, domains = 1.2 / (1.2 + 4 * 0.4 / 5), torch.tensor([0.0] * 7 + [1.0] * 4).double()
     first, _, second = method.discriminators
+    features = (outputs.features - outputs.features.mean(0)) / (outputs.features.var(0, correction=0) + 1e-5).sqrt()
     losses = []
     for k, share in enumerate([torch.ones(11), *outputs.logits.softmax(1).T]):
         own = slice(k * HIDDEN, (k + 1) * HIDDEN)
-        hidden = ((share[:, None] * outputs.features) @ first.weight[own, :, 0].T + first.bias[own]).relu()
+        hidden = ((share[:, None] * features) @ first.weight[own, :, 0].T + first.bias[own]).relu()
         chance = (hidden @ second.weight[k, :, 0] + second.bias[k]).sigmoid()
         losses.append(functional.binary_cross_entropy(chance, domains).item())
     found = method(outputs, RAMP)

@@ -39,7 +39,8 @@ class Trainer:
         self.terms: list[str] = []
         done = np.arange(settings.steps or 0) / (settings.steps or 1)
         self.rates = (settings.learning_rate or 0) * schedule(recipe.optimiser, done)
-        ramps = 2 / (1 + np.exp(-10 * np.maximum(done - recipe.delay, 0) / (1 - recipe.delay))) - 1
+        delay = recipe.delay if method.trusts_predictions else 0
+        ramps = 2 / (1 + np.exp(-10 * np.maximum(done - delay, 0) / (1 - delay))) - 1
         self._controls = torch.tensor(np.stack([self.rates, ramps], axis=1), dtype=torch.float32, device=self.device)
         self._features = torch.compile(model.features) if settings.compile else model.features
         self._step = Graphed(self._compute) if self.device.type == "cuda" else self._compute

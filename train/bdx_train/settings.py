@@ -27,7 +27,7 @@ class TrainSettings:
     protocol: str = setting("blocked", "Which windows are held out.", choices=PROTOCOLS)
     fold: int = setting(0, "Protocol bearing: which bearing of each fault type to hold out.", within=(0, _MANY))
     preset: str = setting("auto", "auto is paper on CUDA and compact elsewhere.", choices=("auto", "paper", "compact"))
-    backbone: str | None = setting(None, "compact, sa-msdscnn, msdscnn, sa-mscnn, mobilenet or any timm model.")
+    backbone: str | None = setting(None, "compact, sa-msdscnn, msdscnn, sa-mscnn, or a timm model.")
     weights: str | None = setting(None, "A local weights file for a timm model, or 'none'. Default: download them.")
     image_size: int | None = setting(None, "Shrink a timm model's input to this many pixels.", within=(32, 1024))
     kernels: str = setting("11,21", "The kernel pair of SA-MSDSCNN.")

@@ -59,7 +59,7 @@ def _contents(path: Path) -> Contents:
     try:
         reader = import_module(f".{module}", __package__)
     except ModuleNotFoundError as error:
-        raise BdxError(f'reading it needs {error.name}. Install that with: pip install "bdx[formats]"') from error
+        raise BdxError(f'reading it needs {error.name}. In the checkout, run: pip install ".[formats]"') from error
     contents: Contents = reader.read(path)
     if not contents.columns:
         raise BdxError(f"it holds no series of real numbers ({contents.how}). Save the signal as a vector or a column.")

@@ -46,9 +46,11 @@ def calibrate(model: Any, training: Sequence["Domain"], validation: Sequence["Do
 
     views = {"features": features}
     # A transform that knows the bearing's geometry is meant for other machines, whose spectra differ.
-    if "orders" not in TRANSFORMS[known[0].store.transform["name"]].needs:
+    portable = "orders" in TRANSFORMS[known[0].store.transform["name"]].needs
+    if not portable:
         views["spectrum"] = tuple(spectrum_shape(group.store.signals(group.indices)) for group in groups)
-    shared = np.block([[_overlaps(group, other) for other in groups] for group in groups])
+    related = _same_bearing if portable else _overlaps
+    shared = np.block([[related(group, other) for other in groups] for group in groups])
     for view, parts in views.items():
         reference = np.concatenate(parts)
         nearest = np.where(shared, np.inf, _distances(reference, reference)).min(axis=1)
@@ -100,6 +102,15 @@ def spectrum_shape(windows: np.ndarray) -> np.ndarray:
 def _distances(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
     # In torch, so that NumPy's pool of threads does not spin against the network's.
     return torch.cdist(torch.from_numpy(points).double(), torch.from_numpy(reference).double()).numpy()
+
+
+def _same_bearing(these: "Domain", those: "Domain") -> np.ndarray:
+    """Mark the pairs of windows from one bearing, or from one file where the bearing is not stated."""
+    rows, columns = (
+        np.array([row["bearing"] or row["sha256"] for row in side.store.recordings])[side.store.recording[side.indices]]
+        for side in (these, those)
+    )
+    return rows[:, None] == columns
 
 
 def _overlaps(these: "Domain", those: "Domain") -> np.ndarray:

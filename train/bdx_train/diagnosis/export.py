@@ -47,7 +47,7 @@ def export(run: "Run", path: str | Path) -> Path:
     if path.suffix.lower() != ".onnx":
         raise BdxError(f"{path} does not end in .onnx. Give a name such as model.onnx.")
     if not find_spec("onnxscript"):
-        raise BdxError('Export needs onnxscript. Install that with: pip install "bdx[export]"')
+        raise BdxError('Export needs onnxscript. In the checkout, run: pip install ".[export]"')
 
     temperature = float(run.calibration["temperature"][0])
     deployed = _Deployed(LAYERS[transform["name"]](transform, length), run.model, temperature)

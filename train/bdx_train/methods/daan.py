@@ -37,7 +37,9 @@ class Daan(Method):
 
     def adaptation(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
         shares = functional.pad(outputs.logits.detach().softmax(dim=1), (1, 0), value=1.0)
-        inputs = shares[:, :, None] * reverse_gradient(outputs.features, ramp)[:, None]
+        # Standardised, or the network fools the discriminators by inflating its features.
+        features = functional.batch_norm(outputs.features, None, None, training=True)
+        inputs = shares[:, :, None] * reverse_gradient(features, ramp)[:, None]
         scores = self.discriminators(inputs.flatten(1).T[None])[0]
         is_target = (torch.arange(scores.shape[1], device=scores.device) >= outputs.sources).expand_as(scores)
         losses = functional.binary_cross_entropy_with_logits(scores, is_target.to(scores), reduction="none").mean(dim=1)

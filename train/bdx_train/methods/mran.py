@@ -8,6 +8,8 @@ from .base import Method, Outputs, discrepancy
 
 
 class Mran(Method):
+    trusts_predictions = True
+
     def adaptation(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
         source, target = outputs.one_hot(outputs.labels), outputs.pseudo_labels()
         present = source.amax(dim=0) * target.amax(dim=0)

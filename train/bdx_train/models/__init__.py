@@ -64,4 +64,12 @@ def build_model(spec: Spec, *, weights: str | None = "none") -> Network:
     network: Any = Network(
         encoder, Inception(encoder.channels) if spec["inception"] else encoder.neck(), len(spec["faults"])
     )
+    for module in network.modules():
+        if isinstance(module, torch.nn.AvgPool2d) and module.padding not in (0, (0, 0)):
+            module.register_forward_pre_hook(_channels_first)
     return network.to(memory_format=torch.channels_last)
+
+
+def _channels_first(_: torch.nn.Module, inputs: tuple[torch.Tensor]) -> torch.Tensor:
+    """On CUDA, torch 2.11 gets a padded average pool's gradient wrong for channels-last maps. ResNeSt has them."""
+    return inputs[0].contiguous() if inputs[0].is_cuda else inputs[0]

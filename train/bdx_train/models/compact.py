@@ -25,7 +25,8 @@ class Compact(nn.Module):
         self.layers = nn.Sequential(*layers)
 
     def forward(self, images: Tensor) -> Tensor:
-        rows = images[:, self.step // 2 :: self.step, None].contiguous(memory_format=torch.channels_last)
+        # Every second column: neighbours are nearly alike, and the step takes half the time.
+        rows = images[:, self.step // 2 :: self.step, None, ::2].contiguous(memory_format=torch.channels_last)
         return self.layers(rows.float().sub_(160).div_(64))
 
     def neck(self) -> nn.Module:
