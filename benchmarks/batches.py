@@ -51,6 +51,10 @@ def loaded(data) -> float:
 
 
 def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
+    return at_size(raw, scratch, large=False) + (at_size(raw, scratch, large=True) if large else [])
+
+
+def at_size(raw: Path, scratch: Path, *, large: bool) -> list[Row]:
     store = bdx_prep.build("cwru", raw=raw, out=scratch / "batches.zarr", hop=50 if large else 500)
     domain = select(store, ",".join(store.conditions), store.classes)
     (scratch / "png").mkdir(exist_ok=True)

@@ -10,7 +10,6 @@ from pathlib import Path
 from harness import table
 
 GROUPS = ("transforms", "build", "batches", "commands", "predict")
-SIZED = ("build", "batches")  # these also run at ten times CWRU's size
 PAGE = Path(__file__).parents[1] / "docs/speed.md"
 
 
@@ -18,16 +17,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"default: {' '.join(GROUPS)}")
     parser.add_argument("--raw", type=Path, help="the CWRU files; default: $BDX_TEST_DATA/cwru")
+    parser.add_argument("--small", action="store_true", help="leave out the rows at ten times CWRU's size")
     arguments = parser.parse_args()
     raw = arguments.raw or Path(os.environ.get("BDX_TEST_DATA", ""), "cwru")
     if not raw.is_dir():
         parser.error("give the folder of the CWRU files with --raw")
     page = PAGE.read_text("utf-8")
     for group in arguments.groups or GROUPS:
-        rows = []
-        for large in (False, True) if group in SIZED else (False,):
-            with tempfile.TemporaryDirectory() as scratch:
-                rows += import_module(group).rows(raw, Path(scratch), large)
+        with tempfile.TemporaryDirectory() as scratch:
+            rows = import_module(group).rows(raw, Path(scratch), not arguments.small)
         print(text := table(rows), flush=True)
         head, tail = re.split(rf"(?<=<!-- {group} -->\n)(?:\|.*\n)*", page)
         PAGE.write_text(page := head + text + tail, "utf-8")

@@ -94,6 +94,16 @@ def test_finetuning_pretrains_once_and_beats_chance(train, stores):
     assert not same_weights(tuned, train("finetune", samples=20, steps=60, scratch=True))
     with pytest.raises(BdxError, match="few-shot"):
         train("finetune", samples=20, from_=tuned)
+    with pytest.raises(BdxError, match="would replace"):
+        train("finetune", samples=20, from_=tuned.path / "pretrained", out=tuned.path, overwrite=True)
+
+
+def test_evaluation_refuses_windows_that_were_trained_on(train, run, rig):
+    start = bdx_prep.build("demo", config=rig, out="start.zarr", max_windows=30)
+    with pytest.raises(BdxError, match="--max-windows"):
+        run.evaluate(store=start.path, cond=1200)
+    with pytest.raises(BdxError, match="all over"):
+        train(protocol="paper").evaluate(cond=1200)
 
 
 def test_finetuning_onto_other_classes(train, run, rig, tmp_path):
@@ -125,6 +135,12 @@ def test_finetuning_onto_other_classes(train, run, rig, tmp_path):
 def test_mistakes_are_named(train, options, message):
     with pytest.raises(BdxError, match=message):
         train(**options)
+
+
+def test_another_rate_names_the_build_that_matches(train, rig):
+    other = bdx_prep.build("demo", config=rig, out="slow.zarr", resample=8000)
+    with pytest.raises(BdxError, match="--resample 12000"):
+        train(tgt_store=other.path)
 
 
 def test_another_transform_names_the_matching_build(train, stores):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bdx_prep import BdxError, open_store
+from bdx_prep import BdxError, Store, open_store
 
 from . import health
 from .data.images import Disturbance, read_images
@@ -61,10 +61,7 @@ def evaluate(run: "Run", *, store: Any, cond: Any, snr: float | None, device: st
     opened = open_store(str(settings.store))
     check_match(opened, run.config["input"], what=f"the run {run.path}")
     domain = select(opened, settings.cond, run.classes, by_fault=settings.protocol == "bearing")
-    trained = set(names(own["src"] or own["cond"])) if opened.dataset == run.config["store"]["dataset"] else set()
-    same = set(names(settings.cond)) == set(names(own["cond"])) and opened.identity == run.config["store"]["identity"]
-    if settings.protocol == "paper" and trained & set(names(settings.cond)) and not same:
-        raise BdxError(f"Under the paper protocol, {run.path} trained on windows all over condition {settings.cond}.")
+    _check_unseen(run, opened, settings)
     test = divide(domain, method if method in SUPERVISED else "target", settings).test
     if not len(test):
         raise BdxError(f"The recordings of {opened.path} are too short to leave any test windows.")
@@ -73,6 +70,24 @@ def evaluate(run: "Run", *, store: Any, cond: Any, snr: float | None, device: st
     finally:
         run.model.cpu()
     return score(test, probabilities(logits, run.calibration["temperature"]), run.classes, settings)
+
+
+def _check_unseen(run: "Run", store: Store, settings: TrainSettings) -> None:
+    """Refuse test windows that may lie where the run trained with labels."""
+    labelled, asked = run.config["labelled"], set(names(settings.cond))
+    trained = {*labelled["condition"], *names(run.config["settings"]["src"])}
+    if store.dataset != labelled["dataset"] or not trained & asked:
+        return
+    own_store = store.identity == run.config["tgt_store"]["identity"]
+    own_draw = own_store and run.config["method"] in SUPERVISED and asked == set(labelled["condition"])
+    if settings.protocol == "paper" and not own_draw:
+        raise BdxError(f"Under the paper protocol, {run.path} trained on windows all over condition {settings.cond}.")
+    cut = any(row["windows"] * store.hop + store.window <= row["samples"] for row in store.recordings)
+    if cut and not (own_store or store.identity == run.config["store"]["identity"]):
+        raise BdxError(
+            f"{store.path} holds only the start of its recordings, on which {run.path} trained. "
+            "Use a store built without --max-windows."
+        )
 
 
 def _spread(count: int) -> np.ndarray:

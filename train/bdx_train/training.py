@@ -3,6 +3,7 @@
 import time
 from dataclasses import asdict, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -92,6 +93,12 @@ def _checked(method: str, settings: TrainSettings) -> TrainSettings:
     if method == "finetune":
         if not (settings.src or settings.from_ or settings.scratch) or (settings.from_ and settings.scratch):
             raise BdxError("finetune starts from one of: --src CONDITION, --from RUN, or --scratch.")
+        if (
+            settings.from_
+            and settings.out
+            and Path(settings.from_).resolve().is_relative_to(Path(settings.out).resolve())
+        ):
+            raise BdxError(f"--out {settings.out} would replace the run in --from. Choose another --out.")
         if not settings.tgt_store and set(names(settings.src)) & set(names(settings.tgt)):
             raise BdxError("--src and --tgt share a condition, so more than --samples of its labels would be used.")
     return replace(settings, store=settings.store or (settings.from_ and settings.tgt_store) or default_store(method))
