@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from . import transforms
-from .catalog import Entry, load_entry
+from .catalog import load_entry
+from .entry import Entry
 from .errors import BdxError
 from .inventory import Inventory, locate
 from .parallel import Workers

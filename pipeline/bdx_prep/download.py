@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from urllib.parse import quote
 
-from .catalog import Entry, File
+from .entry import Entry, File
 from .errors import BdxError
 from .terminal import log, progress
 

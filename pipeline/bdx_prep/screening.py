@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from . import transforms
-from .catalog import Entry
+from .entry import Entry
 from .errors import BdxError
 from .parallel import Workers
 from .settings import HOP, WINDOW, BuildSettings

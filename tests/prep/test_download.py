@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from bdx_prep.catalog import Entry
+from bdx_prep.entry import Entry
 from bdx_prep.errors import BdxError
 from bdx_prep.inventory import locate
 

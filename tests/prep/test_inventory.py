@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from bdx_prep import inventory
-from bdx_prep.catalog import Entry, load_entry
+from bdx_prep.catalog import load_entry
+from bdx_prep.entry import Entry
 from bdx_prep.errors import BdxError
-from bdx_prep.inventory import locate, match_files
+from bdx_prep.inventory import locate
+from bdx_prep.matching import match_files
 from bdx_prep.readers import read
 
 PLAIN = "{label}_{condition}.csv"

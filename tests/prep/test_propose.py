@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from bdx_prep.catalog import Entry, load_entry
+from bdx_prep.catalog import load_entry
 from bdx_prep.cli.init import init
+from bdx_prep.entry import Entry
+from bdx_prep.guessing import guess_names
 from bdx_prep.inventory import locate
-from bdx_prep.propose import guess_names
 from bdx_prep.terminal import Commands
 
 THREE = ["normal", "inner", "outer"]
