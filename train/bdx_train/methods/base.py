@@ -32,7 +32,7 @@ class Method(nn.Module):
     Nothing here may read a value back from the device or branch on one: a step is captured in a CUDA graph.
     """
 
-    trusts_predictions = False  # whether it aligns the target by the classes that the network gives it
+    trusts_predictions = False  # whether it takes hard pseudo-labels, which are useless at first
 
     def __init__(self, *, width: int, classes: int) -> None:
         super().__init__()

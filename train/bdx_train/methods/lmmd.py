@@ -12,8 +12,6 @@ WEIGHT = 0.5
 
 
 class Lmmd(Method):
-    trusts_predictions = True
-
     def adaptation(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
         source, target = outputs.one_hot(outputs.labels), outputs.logits[outputs.sources :].detach().softmax(dim=1)
         present = source.amax(dim=0) * outputs.pseudo_labels().amax(dim=0)
