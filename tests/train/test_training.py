@@ -15,6 +15,7 @@ from sklearn import metrics
 import bdx_prep
 import bdx_train
 from bdx_prep import BdxError
+from bdx_prep.simulate import simulate_signal
 from bdx_train.cli import main
 from bdx_train.settings import ADAPTATION
 
@@ -209,6 +210,21 @@ def test_cwru_adapts_from_0_to_3(real_data, tmp_path):
     shutil.rmtree(store.path)
     assert run.metrics["accuracy"] >= 0.99
     assert not run.metrics["warnings"]
+
+
+def test_a_mostly_normal_target_is_left_alone(train, tmp_path):
+    for seed, fault in enumerate(["normal", "inner", "outer"] * 2):
+        seconds = 0.4 if seed > 3 else 6
+        np.save(
+            tmp_path / f"{fault}_{'ab'[seed // 3]}.npy", simulate_signal(fault, rpm=1500, seconds=seconds, seed=seed)
+        )
+    (tmp_path / "datasets.yaml").write_text('plant: {raw: ., files: "{label}_{condition}.npy", rate: 12000}')
+    options = {"store": bdx_prep.build("plant").path, "src": "a", "tgt": "b"}
+    guarded, control = train(**options), train("source-only", **options)
+    assert "source alone" in guarded.metrics["warnings"][0]
+    assert torch.equal(guarded.model.head.weight, control.model.head.weight)
+    assert train(always_adapt=True, **options).metrics["adapted"]
+    assert train().metrics["adapted"]
 
 
 def test_unseen_bearings_are_held_out_and_scored(real_data, tmp_path):

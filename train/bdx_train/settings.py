@@ -35,6 +35,7 @@ class TrainSettings:
     pretrain_steps: int | None = setting(None, "Steps on the source before fine-tuning.", within=(1, 10**7))
     batch: int | None = setting(None, "Windows a step from each domain. Default: the preset's.", within=(2, 4096))
     learning_rate: float | None = setting(None, "Default: the preset's.", within=(1e-9, 10))
+    always_adapt: bool = setting(False, "Adapt even where one state seems to fill the target.")
     noise: float | None = setting(None, "Train with added noise, at SNRs down to this many dB.", within=(-40, 100))
     snr: float | None = setting(None, "Add noise to the test windows at this SNR, in dB.", within=(-40, 100))
     buffer_mb: int = setting(2048, "Memory for images. A larger store is streamed.", within=(1, _MANY))
@@ -56,7 +57,8 @@ class TrainSettings:
 def foreign_settings(method: str) -> tuple[str, ...]:
     """Return the settings that mean nothing to a method."""
     few_shot = ("samples", "from_", "scratch", "pretrain_steps")
-    return {"fit": ("src", "tgt", "tgt_store", *few_shot), "finetune": ("cond",)}.get(method, ("cond", *few_shot))
+    supervised = {"fit": ("src", "tgt", "tgt_store", "always_adapt", *few_shot), "finetune": ("cond", "always_adapt")}
+    return supervised.get(method, ("cond", *few_shot))
 
 
 def pretraining(settings: TrainSettings) -> TrainSettings:

@@ -15,6 +15,7 @@ from bdx_prep.terminal import log
 
 from . import presets, runs
 from .assessment import assess
+from .balance import dominated
 from .data.images import Disturbance
 from .data.splits import check_match
 from .data.stream import Stream
@@ -26,6 +27,11 @@ from .models import build_model, is_timm
 from .models.network import Network
 from .runs import Run
 from .settings import TrainSettings, default_store, foreign_settings, names, pretraining
+
+_NOT_ADAPTED = (
+    "One state seems to fill much of the target, where adaptation does harm, so this model was trained on the source "
+    "alone. To adapt all the same, add --always-adapt."
+)
 
 
 def train(method: str, **options: Any) -> Run:
@@ -61,11 +67,14 @@ def train(method: str, **options: Any) -> Run:
         _transplant(parent, model, task.classes)
     torch.manual_seed(settings.seed + 1)  # the same draws follow whether or not pre-training ran in this process
 
+    domains, notes = task.training, []
+    if len(domains) > 1 and not settings.always_adapt and dominated(*domains):
+        domains, objective, notes = domains[:1], METHODS["source-only"], [_NOT_ADAPTED]
     disturbance = Disturbance(settings.noise, spread=True, shift=recipe.shift)
-    buffer, batch = settings.buffer_mb * 2**20 // len(task.training), settings.batch or 0
+    buffer, batch = settings.buffer_mb * 2**20 // len(domains), settings.batch or 0
     streams = [
         Stream(domain, batch=batch, seed=(settings.seed, side), device=device, buffer=buffer, disturbance=disturbance)
-        for side, domain in enumerate(task.training)
+        for side, domain in enumerate(domains)
     ]
     loss = objective(width=model.width, classes=len(task.classes))
     trainer = Trainer(model.to(device), loss.to(device), settings, recipe)
@@ -73,6 +82,8 @@ def train(method: str, **options: Any) -> Run:
         history = optimise(trainer, streams, run, checkpoint_seconds=settings.checkpoint_seconds)
 
     results = assess(model, task, settings)
+    results.metrics["warnings"][:0] = notes
+    results.metrics["adapted"] = len(domains) > 1
     results.metrics["seconds"] = round(time.perf_counter() - started, 2)
     run.finish(model, history, results)
     if settings.report:
