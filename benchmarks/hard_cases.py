@@ -62,10 +62,16 @@ def unbalanced(store: bdx_prep.Store, out: Path, seeds: int, workers: int | None
     options |= {"preset": "compact", "protocol": "paper", "workers": workers}
     rows = []
     for name, target in targets.items():
-        for method in ("source-only", "lmmd"):
-            runs = bdx_train.sweep([method], tgt_store=target, **options).outcomes.values()
+        for method, forced in (("source-only", False), ("lmmd", False), ("lmmd", True)):
+            runs = bdx_train.sweep([method], tgt_store=target, always_adapt=forced, **options).outcomes.values()
             scores = [[100 * run.metrics[key] for run in runs] for key in ("accuracy", "macro_f1")]
-            rows.append([name, method, *(f"{fmean(values):.2f} ({min(values):.1f})" for values in scores)])
+            rows.append(
+                [
+                    name,
+                    method + forced * " --always-adapt",
+                    *(f"{fmean(values):.2f} ({min(values):.1f})" for values in scores),
+                ]
+            )
     print(markdown(["Target", "Method", "Accuracy, mean (worst)", "Macro F1, mean (worst)"], rows))
 
 
