@@ -22,9 +22,9 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
     found.append(Row("A compact run with its report", "`import torch`", seconds, torch, peak))
 
     process("bdx-train", "fit", "--store", gadf, "--cond", 0, "--steps", 1, "--out", scratch / "source", repeats=1)
-    tuning = ["--store", gadf, "--from", scratch / "source", "--tgt", 3, "--samples", 20, "--device", "cpu"]
-    seconds, peak = process("bdx-train", "finetune", *tuning, *here, repeats=2)
-    found.append(Row("`finetune --from` with its report", "`import torch`", seconds, torch, peak))
+    tuning = ["--store", gadf, "--from", scratch / "source", "--tgt", 3, "--samples", 80, "--device", "cpu"]
+    seconds, peak = process("bdx-train", "finetune", *tuning, *here, repeats=1)
+    found.append(Row("`finetune --from`, 80 samples, with its report", "`import torch`", seconds, torch, peak))
 
     serial = sum(
         process("bdx-train", "lmmd", "--src", src, "--tgt", tgt, *compact, *here, "--no-report", repeats=1)[0]

@@ -24,6 +24,7 @@ RECIPES = {
     "fit": Recipe("sa-msdscnn", 800, 16, 0.003, encoder_share=0.1),
     "finetune": Recipe("sa-msdscnn", 80, 16, 0.003, encoder_share=0.1, shift=True),
 }
+MANY_SAMPLES = 64  # beyond this, fine-tuning needs three times the steps to use them
 # Transforms whose images are not pictures have a network of their own.
 NETWORK_FOR = {"orders": "order-net", "angles": "angle-net"}
 
@@ -35,6 +36,8 @@ def resolve(method: str, settings: TrainSettings, *, transform: str, cuda: bool)
         paper = cuda or method in SUPERVISED
         preset = "paper" if paper and transform not in NETWORK_FOR else "compact"
     recipe = RECIPES[method if method in SUPERVISED else preset]
+    if (settings.samples or 0) > MANY_SAMPLES:
+        recipe = replace(recipe, steps=3 * recipe.steps)
     network = NETWORK_FOR.get(transform, "compact") if preset == "compact" else recipe.network
     resolved = replace(
         settings,
