@@ -70,9 +70,8 @@ def _tabulate(plan: Plan, outcomes: Mapping[Job, Outcome]) -> Table:
         for key in ("protocol", "preset", "backbone")
     ]
     seeds = len({cell.job.settings.seed for cell in plan.cells})
-    title = (
-        f"{plan.title} Accuracy (%) at the last step, mean ± standard deviation over {seeds} seeds; {'; '.join(facts)}."
-    )
+    over = f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed"
+    title = f"{plan.title} Accuracy (%) at the last step, {over}; {'; '.join(facts)}."
     return Table(plan.name, title, ["", *columns, "mean"], rows, {cell.job: outcomes[cell.job] for cell in plan.cells})
 
 
