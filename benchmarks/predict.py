@@ -23,8 +23,8 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
     return [
         Row(f"Diagnose {SECONDS} s of signal, once loaded", "real time", loaded, SECONDS),
         Row(
-            "`bdx-train predict`, whole process",
-            "`import torch`",
+            "bdx-train predict, whole process",
+            "import torch",
             whole,
             torch,
             peak,

@@ -11,7 +11,7 @@ from harness import Row, best
 
 import bdx_prep
 
-NAMES = {"pywt": 'batched `pywt.cwt(method="fft")`', "ptwt": "ptwt", "ssqueezepy": "ssqueezepy", "fcwt": "fCWT"}
+NAMES = {"pywt": 'batched pywt.cwt(method="fft")', "ptwt": "ptwt", "ssqueezepy": "ssqueezepy", "fcwt": "fCWT"}
 
 
 def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
@@ -31,6 +31,6 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
     pyts = GramianAngularField(224, method="difference")
     return [
         *(Row("CWT, one window", NAMES[name], cwt, seconds) for name, seconds in peers.items()),
-        Row("STFT, one window", "scipy `ShortTimeFFT`", each(bdx_prep.stft), each(lambda x: np.abs(stft.stft(x)))),
+        Row("STFT, one window", "scipy ShortTimeFFT", each(bdx_prep.stft), each(lambda x: np.abs(stft.stft(x)))),
         Row("GADF, one window", "pyts", each(bdx_prep.gadf), each(pyts.fit_transform)),
     ]
