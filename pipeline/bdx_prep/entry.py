@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-FAULTS = ("normal", "inner", "outer", "ball", "cage")
+from . import bearings
+
+FAULTS = ("normal", *bearings.FAULTS)
 FIELDS = ("label", "condition", "rpm", "bearing")
 
 

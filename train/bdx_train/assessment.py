@@ -8,7 +8,7 @@ from bdx_prep import BdxError, Store, open_store
 
 from . import health
 from .data.images import Disturbance, read_images
-from .data.splits import Domain, check_match, select
+from .data.splits import Domain, check_match, select, spread
 from .data.task import Task, divide
 from .devices import pick_device
 from .diagnosis.calibration import calibrate
@@ -37,7 +37,7 @@ def assess(model: Network, task: Task, settings: TrainSettings) -> Results:
     rows = _rows(test, chances, task.classes, "target" if task.transfer else "source", "test")
     rows += _rows(validation, seen_chances, task.classes, "target" if from_target else "source", "validation")
     header = ["recording", "offset", "domain", "split", "label", "predicted", "confidence"]
-    few_seen, few_test = _spread(0 if from_target else len(validation)), _spread(len(test))
+    few_seen, few_test = spread(0 if from_target else len(validation), _EMBEDDED), spread(len(test), _EMBEDDED)
     doubtful = np.argsort(chances.max(axis=1), kind="stable")[:_DOUBTFUL]
     samples = {
         "features": np.concatenate([seen_features[few_seen], features[few_test]]),
@@ -88,10 +88,6 @@ def _check_unseen(run: "Run", store: Store, settings: TrainSettings) -> None:
             f"{store.path} holds only the start of its recordings, on which {run.path} trained. "
             "Use a store built without --max-windows."
         )
-
-
-def _spread(count: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, _EMBEDDED)).astype(int)
 
 
 def _rows(domain: Domain, chances: np.ndarray, classes: list[str], side: str, split: str) -> list[list[object]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ..bearings import FAULTS
 from ..errors import BdxError, choose
 
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 
 SHORTEST, LONGEST = 256, 131_072  # samples in a window
 FLOOR_DB = -60.0
-FAULTS = ("inner", "outer", "ball", "cage")
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Domain:
 
     def sample(self, count: int) -> Self:
         """Return at most `count` windows, evenly spread."""
-        return self[np.linspace(0, len(self) - 1, min(count, len(self))).astype(int)]
+        return self[spread(len(self), count)]
 
     def masked(self) -> Self:
         return replace(self, labels=np.full(len(self), -1))
@@ -45,6 +45,11 @@ class Split:
     training: Domain
     validation: Domain
     test: Domain
+
+
+def spread(total: int, most: int) -> np.ndarray:
+    """Return at most `most` evenly spaced places among `total`."""
+    return np.linspace(0, total - 1, min(most, total)).astype(int)
 
 
 def class_names(store: Store, protocol: str) -> tuple[list[str], list[str | None]]:
