@@ -49,6 +49,20 @@ def test_any_indices_are_read_in_their_order(reference):
     for outside in (-1, 550):
         with pytest.raises(IndexError, match="0 to 549"):
             reference.images([outside])
+    for unfit in (out[1:], out[:, ::-1], out.astype(int)):
+        with pytest.raises(ValueError, match="contiguous uint8 array"):
+            reference.images(indices, out=unfit)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"), [(os.remove, "missing"), (lambda path: os.truncate(path, 9), "truncated")]
+)
+def test_damage_to_a_store_in_use_is_an_error(copy, damage, cause):
+    store = open_store(copy)
+    out = store.images([300, 301])
+    damage(copy / "image/c.1.0.0")
+    with pytest.raises(BdxError, match=f"c.1.0.0 is {cause}"):
+        store.images([300, 301], out=out)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from numpy.typing import ArrayLike
 from ..errors import BdxError
 from ..parallel import Workers
 from . import layout
-from .shards import WINDOWS
 
 
 class Store:
@@ -39,7 +37,6 @@ class Store:
         self.hop: int = attributes["hop"]
         self.image_shape: tuple[int, ...] = tuple(attributes["image_shape"])
         self._arrays = layout.sharded(self._fs, self._root, attributes)
-        self._checked: set[tuple[str, int]] = set()
 
     def __len__(self) -> int:
         return self._arrays["image"].count
@@ -114,21 +111,11 @@ class Store:
 
     def _read(self, name: str, indices: ArrayLike, out: np.ndarray | None) -> np.ndarray:
         array, wanted = self._arrays[name], np.asarray(indices, np.int64).ravel()
-        if out is None:
-            out = np.empty((len(wanted), *array.shape), array.dtype)
         if not len(wanted):
-            return out
+            return np.empty((0, *array.shape), array.dtype)
         if wanted.min() < 0 or wanted.max() >= len(self):
             raise IndexError(f"{self.path} has windows 0 to {len(self) - 1}, not {wanted.min()} to {wanted.max()}.")
-        # A run stops at a jump and at every 32nd window, which keeps it within one shard and within the cache.
-        breaks = 1 + np.flatnonzero((np.diff(wanted) != 1) | (wanted[1:] % (WINDOWS // 8) == 0))
-        for first, stop in pairwise([0, *breaks.tolist(), len(wanted)]):
-            start = int(wanted[first])
-            if (name, start // WINDOWS) not in self._checked:
-                array.check_index(start // WINDOWS)
-                self._checked.add((name, start // WINDOWS))
-            out[first:stop] = array.read(start, start + stop - first, self._checksum[name])["data"]
-        return out
+        return array.read(wanted, out, self._checksum[name])[0]
 
 
 def open_store(path: str | os.PathLike[str]) -> Store:

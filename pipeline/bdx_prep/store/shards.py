@@ -4,19 +4,27 @@ Every chunk has one size, so a run of windows is one ranged read and a shard is 
 times as fast as going through zarr's codec pipeline; zarr itself writes all the metadata and reads these files.
 """
 
-from dataclasses import dataclass
+import io
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
 from google_crc32c import value as crc32c
 
 from ..errors import BdxError
 
-if TYPE_CHECKING:
-    from fsspec import AbstractFileSystem
-
 WINDOWS = 256  # in one shard
+_RUN = 32  # windows in one read
+_REQUESTS = 16  # shards read at a time from a remote store, where a read is mostly waiting
 
 
 class DamagedShardError(BdxError):
@@ -31,11 +39,12 @@ class DamagedShardError(BdxError):
 class Sharded:
     """One sharded array of `count` windows."""
 
-    fs: "AbstractFileSystem"
+    fs: AbstractFileSystem
     folder: str
     count: int
     shape: tuple[int, ...]  # of one window
     dtype: str
+    _indexed: set[int] = field(default_factory=set, init=False, compare=False)  # shards whose index has been checked
 
     @cached_property
     def chunk(self) -> np.dtype[Any]:
@@ -63,7 +72,7 @@ class Sharded:
         """Return windows as chunks, each followed by its checksum."""
         chunks = np.empty(len(values), self.chunk)
         chunks["data"] = values
-        chunks["crc"] = self._checksums(chunks)
+        chunks["crc"] = list(map(crc32c, _frozen(_rows(chunks)[:, :-4])))
         return chunks
 
     def index(self, shard: int) -> bytes:
@@ -73,32 +82,69 @@ class Sharded:
         table[:used, 0], table[:used, 1] = np.arange(used) * self.chunk.itemsize, self.chunk.itemsize
         return table.tobytes() + crc32c(table.tobytes()).to_bytes(4, "little")
 
-    def check_index(self, shard: int) -> None:
-        index, size = self.index(shard), self.size(shard)
-        end = self._bytes(shard, size - len(index), size + 1, least=len(index))
-        if end != index:
-            raise DamagedShardError(self.path(shard), "altered")
+    def read(
+        self, wanted: np.ndarray, out: np.ndarray | None = None, expected: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the checked windows `wanted` and their checksums. `expected` holds the store's table of checksums."""
+        shape = (len(wanted), *self.shape)
+        out = np.empty(shape, self.dtype) if out is None else out
+        if (out.shape, out.dtype) != (shape, self.dtype) or not out.flags.c_contiguous:
+            raise ValueError(f"`out` must be a contiguous {np.dtype(self.dtype)} array of shape {shape}.")
+        rows, stored = _rows(out), np.empty(len(wanted), "<u4")
+        parts = [part for chunk in zip(rows, _rows(stored), strict=True) for part in chunk]
+        frozen, found = _frozen(rows), np.empty_like(stored)
 
-    def read(self, start: int, stop: int, expected: np.ndarray | None = None) -> np.ndarray:
-        """Return the checked chunks `start:stop`, which lie in one shard. `expected` holds the store's checksums."""
-        shard, first = divmod(start, WINDOWS)
-        offset, size = first * self.chunk.itemsize, (stop - start) * self.chunk.itemsize
-        chunks = np.frombuffer(self._bytes(shard, offset, offset + size, least=size), self.chunk)
-        found = self._checksums(chunks)
-        if found != chunks["crc"].tolist() or (expected is not None and found != expected[start:stop].tolist()):
-            raise DamagedShardError(self.path(shard), "altered")
-        return chunks
+        def read_shard(shard: int, runs: Iterable[tuple[int, int]]) -> None:
+            if shard not in self._indexed:
+                self.check_index(shard)
+            with self._reader(shard) as fill:
+                for first, stop in runs:
+                    fill(int(wanted[first]) % WINDOWS, parts[2 * first : 2 * stop])
+                    found[first:stop] = list(map(crc32c, frozen[first:stop]))
+
+        # A run stops at a jump and at every `_RUN`th window, which keeps it within one shard and within the cache.
+        starts = np.flatnonzero((np.diff(wanted, prepend=-2) != 1) | (wanted % _RUN == 0))
+        runs = defaultdict(list)
+        for first, stop in pairwise([*starts.tolist(), len(wanted)]):
+            runs[int(wanted[first]) // WINDOWS].append((first, stop))
+        with ThreadPoolExecutor(_REQUESTS) as pool:
+            list((map if self._direct else pool.map)(read_shard, runs, runs.values()))
+        altered = (found != stored) | (expected is not None and found != expected[wanted])
+        if altered.any():
+            raise DamagedShardError(self.path(wanted[altered.argmax()] // WINDOWS), "altered")
+        return out, found
 
     def check(self, shard: int, expected: np.ndarray | None = None) -> np.ndarray:
         """Read a whole shard, and return its windows' checksums."""
         self.check_index(shard)
-        span = self.span(shard)
-        return self.read(span.start, span.stop, expected)["crc"].copy()
+        return self.read(np.array(self.span(shard)), None, expected)[1]
 
-    def _checksums(self, chunks: np.ndarray) -> list[int]:
-        rows = chunks.view(np.uint8).reshape(len(chunks), -1)[:, :-4]
-        rows.flags.writeable = False
-        return [crc32c(row) for row in rows]
+    def check_index(self, shard: int) -> None:
+        index, size = self.index(shard), self.size(shard)
+        if self._bytes(shard, size - len(index), size + 1, least=len(index)) != index:
+            raise DamagedShardError(self.path(shard), "altered")
+        self._indexed.add(shard)
+
+    @property
+    def _direct(self) -> bool:
+        return isinstance(self.fs, LocalFileSystem) and hasattr(os, "preadv")
+
+    @contextmanager
+    def _reader(self, shard: int) -> Iterator[Callable[[int, list[np.ndarray]], None]]:
+        """Yield a function that reads chunks, from a place in the shard on, into a data and a checksum part each."""
+
+        def fill(place: int, parts: list[np.ndarray]) -> None:
+            start, size = place * self.chunk.itemsize, len(parts) // 2 * self.chunk.itemsize
+            if file is None or os.preadv(file.fileno(), parts, start) < size:  # type: ignore
+                source = io.BytesIO(self._bytes(shard, start, start + size, least=size))
+                for part in parts:
+                    source.readinto(part.data)
+
+        try:
+            with open(self.path(shard), "rb", buffering=0) if self._direct else nullcontext() as file:
+                yield fill
+        except FileNotFoundError:
+            raise DamagedShardError(self.path(shard), "missing") from None
 
     def _bytes(self, shard: int, start: int, stop: int, *, least: int) -> bytes:
         path = self.path(shard)
@@ -113,3 +159,13 @@ class Sharded:
         if len(data) < least:
             raise DamagedShardError(path, "truncated")
         return data
+
+
+def _rows(values: np.ndarray) -> np.ndarray:
+    """Return a view of the bytes of each item along the first axis."""
+    return values.reshape(-1).view(np.uint8).reshape(len(values), -1)
+
+
+def _frozen(rows: np.ndarray) -> np.ndarray:
+    """Return a read-only view, the only kind that google-crc32c takes."""
+    return np.broadcast_to(rows, rows.shape)

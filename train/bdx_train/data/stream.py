@@ -17,7 +17,7 @@ from torch import Tensor
 from .images import Disturbance, read_images
 from .splits import Domain
 
-_LONGEST_RUN, _RUNS_IN_POOL = 16, 128
+_LONGEST_RUN, _RUNS_IN_POOL = 16, 64
 _LARGEST_POOL = 2048  # windows; a larger one mixes no better and delays the first step
 
 
@@ -46,15 +46,17 @@ class Stream:
     def batches(self, start: int = 0) -> Generator[tuple[Tensor, Tensor], None, None]:
         """Yield (uint8 images, labels) on the device, without end, from step `start` on."""
         first, skip = divmod(start, self._batches)
+        spent: Tensor | None = None
         with ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(self._load, first)
+            coming = reader.submit(self._load, first, None)
             for number in count(first):
                 images, labels = coming.result()
                 if self._transfer:  # made on the transfer stream: its memory must outlive our use of it
                     for tensor in (images, labels):
                         tensor.record_stream(torch.cuda.current_stream(self._device))
                 if not self.resident:
-                    coming = reader.submit(self._load, number + 1)
+                    coming = reader.submit(self._load, number + 1, spent)
+                    spent = None if self._transfer else images
                 order = np.random.default_rng((*self._seed, 0, number)).permutation(len(images))
                 picks = self._to_device(torch.from_numpy(order[: self._batches * self._batch]))
                 for pick in picks.view(self._batches, -1)[skip:]:
@@ -72,12 +74,14 @@ class Stream:
             self._plan = epoch, places[places < total]
         return self._domain[np.sort(self._plan[1][place * size : (place + 1) * size])]
 
-    def _load(self, number: int) -> tuple[Tensor, Tensor]:
+    def _load(self, number: int, spent: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Read a pool, over a spent one if there is one: new memory takes as long to clear as to fill."""
         windows = self._windows(number)
         shape = (len(windows), *windows.store.image_shape)
         if not self._transfer:
-            images = torch.from_numpy(read_images(windows, self._disturbance, seed=(*self._seed, 2, number)))
-            return images, torch.from_numpy(windows.labels)
+            out = None if spent is None else spent.numpy()
+            pool = read_images(windows, self._disturbance, seed=(*self._seed, 2, number), out=out)
+            return torch.from_numpy(pool), torch.from_numpy(windows.labels)
         with torch.cuda.stream(self._transfer):
             images = torch.empty(shape, dtype=torch.uint8, pin_memory=True)
             read_images(windows, self._disturbance, seed=(*self._seed, 2, number), out=images.numpy())
