@@ -8,11 +8,14 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, overload, register_model
 
 intrinsic: Any = _intrinsic  # its annotations count the typing context as an argument
+# Kernels are serial and release the GIL: Dask owns the parallelism.
+kernel: Any = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+inline: Any = njit(inline="always")
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _PICKS = ir.VectorType(ir.IntType(32), LANES)
