@@ -25,7 +25,7 @@ from .terminal import log
 from .windows import slice_windows
 
 MOST_WINDOWS = 2_000_000_000
-_BLOCK = 16  # windows made and written at a time, so that the images stay in the cache
+_BLOCK = 32  # windows made and written at a time, so that the images stay in the cache
 _SPAN = 1 << 22  # samples read at a time, however long the hop
 
 Piece = tuple[Row, int, int]  # a recording, and a start and stop among its windows

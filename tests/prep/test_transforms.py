@@ -8,6 +8,13 @@ from torch.nn import functional
 import bdx_prep
 from bdx_prep.transforms import cwt as cwt_module
 from bdx_prep.transforms import filterbank
+from bdx_prep.transforms._filter_kernels import centre, filter_pair
+
+
+def kernel_magnitudes(pair):
+    plan, out = filterbank.make_plan(cwt_module.design, pair.shape[1]), np.empty((2, 64, 256), np.float32)
+    filter_pair(centre(pair)[0], plan, filterbank.make_scratch(plan), out)
+    return out * np.ptp(pair, axis=1)[:, None, None]
 
 
 def literal_magnitudes(window):
@@ -37,7 +44,7 @@ def samples(request):
 @pytest.mark.parametrize("length", [256, 333, 512, 1024, 1200, 8192])
 def test_cwt_matches_pywavelets(samples, length):
     windows = samples[: 2 * length].reshape(2, length)
-    magnitudes, images = filterbank.magnitudes(cwt_module.design, windows), bdx_prep.cwt(windows)
+    magnitudes, images = kernel_magnitudes(windows), bdx_prep.cwt(windows)
     assert (images.shape, images.dtype) == ((2, 256, 256), np.uint8)
     for window, ours, image in zip(windows, magnitudes, images, strict=True):
         expected = literal_magnitudes(window)

@@ -4,31 +4,43 @@ Only every fourth output is kept, so a window is split into its four phases, eac
 windows go together: their phases fill the lanes of one forward transform, and they share each load of the bank.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._fft import inverse_fft, output
 from ._lanes import LANES, inline, interleave, kernel, load, root, splat, store
+from ._paint import paint
 
 PHASES = 4
 
 
+class Plan(NamedTuple):
+    """The tables for one length of window. Each group of eight filters has the size of FFT that its reach needs."""
+
+    sizes: np.ndarray
+    bank: np.ndarray  # spectra (group, bin, phase, real and imaginary, filter)
+    turns: np.ndarray  # this and `order` are each group's `_fft.tables`
+    order: np.ndarray
+    pools: np.ndarray  # column c is the mean magnitude over the outputs pools[c, 0]:pools[c, 1]
+
+
 @kernel
-def centre(windows: np.ndarray, out: np.ndarray, swings: np.ndarray) -> None:
-    """Remove each window's mean and divide it by its swing, into `out` (pairs, length / 4, 2, 4).
+def centre(windows: np.ndarray) -> np.ndarray:
+    """Remove each window's mean and divide it by its swing. Return (pairs, length / 4, 2, 4).
 
     Unit swing keeps squares within float32 whatever the unit, and makes a flat window exactly zero.
     """
+    out = np.zeros((-(-len(windows) // 2), -(-windows.shape[1] // PHASES), 2, PHASES), np.float32)
     for n in range(len(windows)):
         window, pair = windows[n], out[n // 2].reshape(-1)[n % 2 * PHASES :]
         total, low, high = 0.0, window[0], window[0]
         for t in range(window.size):
             total, low, high = total + window[t], min(low, window[t]), max(high, window[t])
-        mean, swings[n] = total / window.size, np.float64(high) - np.float64(low)
-        gain = 1 / swings[n] if high > low else 0.0
+        mean, gain = total / window.size, 1 / (np.float64(high) - np.float64(low)) if high > low else 0.0
         for t in range(window.size):
             pair[np.uint64(2 * t - (t & 3))] = (window[t] - mean) * gain
+    return out
 
 
 @kernel
@@ -100,25 +112,27 @@ def _transpose(columns: np.ndarray, rows: np.ndarray) -> None:
 
 
 @kernel
-def filter_windows(
-    pairs: np.ndarray,
-    bank: np.ndarray,
-    turns: np.ndarray,
-    order: np.ndarray,
-    first_row: int,
-    pools: np.ndarray,
-    scratch: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Fill the bank's rows of `out` (n, rows, columns); column c is the mean magnitude over pools[c, 0]:pools[c, 1]."""
-    spectra, samples, kept = scratch[2], scratch[3], order[: pools[-1, 1]]
-    for pair in range(-(-len(out) // 2)):
-        _spectra(pairs[pair], turns, order, scratch[0], spectra)
-        for group in range(len(bank)):
-            _filter(spectra, bank[group], scratch[0], scratch[1])
-            for window in range(2 * pair, min(2 * pair + 2, len(out))):
-                work, row = scratch[window % 2], first_row + group * LANES
-                _magnitudes(work, kept, inverse_fft(work, turns), samples)
-                if len(kept) != len(pools):
-                    _pool(samples, pools, work)
-                _transpose(samples if len(kept) == len(pools) else work, out[window, row : row + LANES])
+def filter_pair(pair: np.ndarray, plan: Plan, scratch: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` (1 or 2 windows, rows, columns) with magnitudes."""
+    spectra, samples, pools = scratch[2], scratch[3], plan.pools
+    for group, size in enumerate(plan.sizes):
+        turns, order = plan.turns[group, :size], plan.order[group, :size]
+        if group == 0 or size != plan.sizes[group - 1]:
+            _spectra(pair, turns, order, scratch[0], spectra)
+        _filter(spectra, plan.bank[group, :size], scratch[0], scratch[1])
+        for window in range(len(out)):
+            work, pooled = scratch[window], pools[-1, 1] != len(pools)
+            _magnitudes(work, order[: pools[-1, 1]], inverse_fft(work, turns), samples)
+            if pooled:
+                _pool(samples, pools, work)
+            _transpose(work if pooled else samples, out[window, group * LANES : (group + 1) * LANES])
+
+
+@kernel
+def draw(pairs: np.ndarray, plan: Plan, floor_db: float, scratch: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with the images of the windows that `centre` left in `pairs`."""
+    magnitudes = np.empty((2, len(plan.sizes) * LANES, len(plan.pools)), np.float32)
+    for first in range(0, len(out), 2):
+        images = out[first : first + 2]
+        filter_pair(pairs[first // 2], plan, scratch, magnitudes[: len(images)])
+        paint(magnitudes[: len(images)], floor_db, images)
