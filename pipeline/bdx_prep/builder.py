@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from . import transforms
+from . import staging, transforms
 from .catalog import load_entry
 from .entry import Entry
 from .errors import BdxError
 from .inventory import Inventory, locate
-from .parallel import Workers
+from .parallel import Workers, keep_freed_memory
 from .screening import screen
 from .settings import BuildSettings
-from .staging import Row, read_staged, stage
+from .staging import Row, Stage
 from .store import Store, default_path, layout
 from .store.draft import Draft, drafting, tidy, write_shard
 from .store.shards import WINDOWS
@@ -25,7 +25,7 @@ from .terminal import log
 from .windows import slice_windows
 
 MOST_WINDOWS = 2_000_000_000
-_BLOCK = 32  # windows made and written at a time, so that the images stay in the cache
+_BLOCK = 64  # windows made and written at a time: more would leave the cache, fewer would queue for the GIL
 _SPAN = 1 << 22  # samples read at a time, however long the hop
 
 Piece = tuple[Row, int, int]  # a recording, and a start and stop among its windows
@@ -47,19 +47,21 @@ def build(dataset: str, **options: Any) -> Store:
     if store := _current(out, inputs, settings):
         tidy(out, inputs)
         return store
+    keep_freed_memory()
     with Workers(settings.workers, scheduler=settings.scheduler) as workers, drafting(out, inputs) as (draft, confirm):
         try:
             if store := _current(out, inputs, settings):  # another build may have ended since the first look
                 draft.discard()
                 return store
-            attributes = _prepare(draft, workers, entry, inventory, settings, transform)
+            stage = Stage(draft, room=0 if settings.scheduler else staging.ROOM)
+            attributes = _prepare(stage, workers, entry, inventory, settings, transform)
             attributes["identity"] = _identity(inputs, attributes["skipped"])
             _announce(draft, attributes, out)
         except BdxError:
             if not draft.has_shards():
                 draft.discard()
             raise
-        checksum = _write(draft, workers, attributes)
+        checksum = _write(stage, workers, attributes)
         for row in attributes["recordings"]:
             del row["number"], row["digest"]
         draft.publish(attributes, checksum, confirm)
@@ -98,11 +100,11 @@ def _current(out: str, inputs: str, settings: BuildSettings) -> Store | None:
 
 
 def _prepare(
-    draft: Draft, workers: Workers, entry: Entry, inventory: Inventory, settings: BuildSettings, transform: Row
+    stage: Stage, workers: Workers, entry: Entry, inventory: Inventory, settings: BuildSettings, transform: Row
 ) -> dict[str, Any]:
     """Read and screen every recording, and return the store's attributes."""
-    rows = workers.map(stage, [(draft, *item) for item in enumerate(inventory.sources)], description="Reading")
-    rate, window, hop = screen(rows, draft, workers, entry, settings, transform["name"])
+    rows = workers.map(stage.add, list(enumerate(inventory.sources)), description="Reading")
+    rate, window, hop = screen(rows, stage, workers, entry, settings, transform["name"])
     good = [row for row in rows if "problem" not in row]
     skipped = [{key: row[key] for key in ("file", "sha256", "problem")} for row in rows if "problem" in row]
     for row in skipped:
@@ -132,16 +134,16 @@ def _announce(draft: Draft, attributes: dict[str, Any], out: str) -> None:
     count = arrays["image"].count
     if count > MOST_WINDOWS:
         raise BdxError(f"{count:,} windows are more than a store holds ({MOST_WINDOWS:,}). Raise --hop.")
-    size = count * sum(array.chunk.itemsize for array in arrays.values())
+    size = count * sum(array.chunk_size for array in arrays.values())
     log.info("%s will hold %s windows in %s MB.", out, f"{count:,}", f"{size / 1e6:,.0f}")
     draft.check_space(size)
 
 
-def _write(draft: Draft, workers: Workers, attributes: dict[str, Any]) -> np.ndarray:
+def _write(stage: Stage, workers: Workers, attributes: dict[str, Any]) -> np.ndarray:
     """Write every shard, and return the windows' checksums."""
-    draft.begin(_hash([attributes[key] for key in ("bdx_version", "recordings")]))
-    arrays, recipe = draft.arrays(attributes), (attributes["transform"], attributes["window"], attributes["hop"])
-    tasks = [(draft, arrays, shard, pieces, *recipe) for shard, pieces in enumerate(_plan(attributes["recordings"]))]
+    stage.draft.begin(_hash([attributes[key] for key in ("bdx_version", "recordings")]))
+    arrays, recipe = stage.draft.arrays(attributes), (attributes["transform"], attributes["window"], attributes["hop"])
+    tasks = [(stage, arrays, shard, pieces, *recipe) for shard, pieces in enumerate(_plan(attributes["recordings"]))]
     return np.concatenate(workers.map(_shard_task, tasks, description="Transforming"))
 
 
@@ -163,13 +165,13 @@ def _plan(rows: Sequence[Row]) -> Iterator[list[Piece]]:
 
 
 def _shard_task(
-    draft: Draft, arrays: Any, shard: int, pieces: Sequence[Piece], transform: Row, window: int, hop: int
+    stage: Stage, arrays: Any, shard: int, pieces: Sequence[Piece], transform: Row, window: int, hop: int
 ) -> np.ndarray:
     def blocks() -> Iterator[dict[str, np.ndarray]]:
         step = max(_SPAN // hop, 1)
         for row, start, stop in pieces:
             for first in range(start, stop, step):
-                samples = read_staged(draft, row, first * hop, (min(first + step, stop) - 1) * hop + window)
+                samples = stage.read(row, first * hop, (min(first + step, stop) - 1) * hop + window)
                 windows = slice_windows(samples, window=window, hop=hop)
                 for block in np.split(windows, range(_BLOCK, len(windows), _BLOCK)):
                     lines = np.tile(row["lines"], (len(block), 1))

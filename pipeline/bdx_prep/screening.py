@@ -8,8 +8,7 @@ from .entry import Entry
 from .errors import BdxError
 from .parallel import Workers
 from .settings import HOP, WINDOW, BuildSettings
-from .staging import Row, restage
-from .store.draft import Draft
+from .staging import Row, Stage
 from .windows import count_windows
 
 WIDEST_RATE_RATIO = 16
@@ -17,7 +16,7 @@ _NAMED = 50
 
 
 def screen(
-    rows: list[Row], draft: Draft, workers: Workers, entry: Entry, settings: BuildSettings, transform: str
+    rows: list[Row], stage: Stage, workers: Workers, entry: Entry, settings: BuildSettings, transform: str
 ) -> tuple[float, int, int]:
     """Give each staged row its `windows` or a `problem`, and return the store's rate, window and hop."""
     _mark_duplicates(rows)
@@ -30,9 +29,9 @@ def screen(
             f"The window of {entry.name} is {window} samples at {rate:g} Hz. "
             f"Make it {transforms.SHORTEST} to {transforms.LONGEST}."
         )
-    stray = [(draft, row, rate) for row in good if row["rate"] > rate or (row["rate"] < rate and entry.store_rate)]
+    stray = [(row, rate) for row in good if row["rate"] > rate or (row["rate"] < rate and entry.store_rate)]
     if stray and not settings.native_rate:
-        for row in workers.map(restage, stray, description=f"Resampling to {rate:g} Hz"):
+        for row in workers.map(stage.resample, stray, description=f"Resampling to {rate:g} Hz"):
             rows[row["number"]] = row
     for row in _usable(rows, skip=True):
         row["windows"] = min(count_windows(row["samples"], window=window, hop=hop), settings.max_windows or 2**62)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,55 +15,71 @@ from .windows import check_samples, resample
 
 Row = dict[str, Any]
 
-
-def stage(draft: Draft, number: int, source: Source) -> Row:
-    """Read one recording into the draft's scratch folder, and return its row; a bad file's row has a `problem`."""
-    note = f"{draft.scratch}/{number}.json"
-    with suppress(FileNotFoundError, ValueError):  # staged by an earlier build
-        row = json.loads(draft.fs.cat_file(note))
-        if draft.fs.size(_path(draft, number, row["rate"])) == 4 * row["samples"]:
-            return row
-    from .readers import read
-
-    row = {"number": number, **asdict(source)}
-    del row["url"]
-    try:
-        signal = read(source.url, channel=source.channel, rate=source.rate)
-        rate = signal.known_rate()
-        check_samples(signal.samples)
-    except BdxError as error:
-        return row | {"problem": str(error).removeprefix(f"{source.url}: ")}
-    samples = np.ascontiguousarray(signal.samples, np.float32)
-    _write(draft, number, rate, samples)
-    row |= {"channel": signal.channel, "asked_channel": source.channel, "original_rate": rate, "rate": rate}
-    row |= {"unit": signal.unit, "time": signal.time, "rpm": source.rpm or signal.rpm, "samples": len(samples)}
-    row["digest"] = hashlib.sha256(samples.data).hexdigest()
-    draft.fs.pipe_file(note, json.dumps(row).encode())
-    return row
+ROOM = 512 * 2**20  # bytes of samples that a build on threads keeps in memory
+_SHORT = 16 * 2**20  # a recording of more bytes is slow enough to parse that a resumed build should find it on disk
 
 
-def restage(draft: Draft, row: Row, rate: float) -> Row:
-    """Bring a staged recording to the store's rate."""
-    try:
-        samples = resample(read_staged(draft, row, 0, row["samples"]), rate=row["rate"], to=rate)
-    except BdxError as error:
-        return row | {"problem": str(error)}
-    _write(draft, row["number"], rate, samples)
-    return row | {"rate": rate, "samples": len(samples)}
+@dataclass
+class Stage:
+    """Short recordings stay in memory while there is `room`. All others go to the draft's scratch folder."""
 
+    draft: Draft
+    room: int  # 0 where tasks run in other processes
+    _held: dict[int, np.ndarray] = field(default_factory=dict)
 
-def read_staged(draft: Draft, row: Row, start: int, stop: int) -> np.ndarray:
-    path = _path(draft, row["number"], row["rate"])
-    data = draft.fs.cat_file(path, start=4 * start, end=4 * stop)
-    if len(data) != 4 * (stop - start):
-        raise BdxError(f"{path} is cut short. Repeat the command: it resumes.")
-    return np.frombuffer(data, "<f4")
+    def add(self, number: int, source: Source) -> Row:
+        """Read one recording, and return its row; a bad file's row has a `problem`."""
+        fs, note = self.draft.fs, f"{self.draft.scratch}/{number}.json"
+        with suppress(FileNotFoundError, ValueError):  # staged by an earlier build
+            row = json.loads(fs.cat_file(note))
+            if fs.size(self._path(row)) == 4 * row["samples"]:
+                return row
+        from .readers import read
 
+        row = {"number": number, **vars(source)}
+        del row["url"]
+        try:
+            signal = read(source.url, channel=source.channel, rate=source.rate)
+            rate = signal.known_rate()
+            check_samples(signal.samples)
+        except BdxError as error:
+            return row | {"problem": str(error).removeprefix(f"{source.url}: ")}
+        samples = np.ascontiguousarray(signal.samples, np.float32)
+        row |= {"channel": signal.channel, "asked_channel": source.channel, "original_rate": rate, "rate": rate}
+        row |= {"unit": signal.unit, "time": signal.time, "rpm": source.rpm or signal.rpm, "samples": len(samples)}
+        row["digest"] = hashlib.sha256(samples.data).hexdigest()
+        self._keep(row, samples)
+        if number not in self._held:
+            fs.pipe_file(note, json.dumps(row).encode())
+        return row
 
-def _path(draft: Draft, number: int, rate: float) -> str:
-    return f"{draft.scratch}/{number}-{float(rate)}.f32"
+    def resample(self, row: Row, rate: float) -> Row:
+        """Bring a staged recording to the store's rate."""
+        try:
+            samples = resample(self.read(row, 0, row["samples"]), rate=row["rate"], to=rate)
+        except BdxError as error:
+            return row | {"problem": str(error)}
+        row = row | {"rate": rate, "samples": len(samples)}
+        self._keep(row, samples)
+        return row
 
+    def read(self, row: Row, start: int, stop: int) -> np.ndarray:
+        if row["number"] in self._held:
+            return self._held[row["number"]][start:stop]
+        data = self.draft.fs.cat_file(self._path(row), start=4 * start, end=4 * stop)
+        if len(data) != 4 * (stop - start):
+            raise BdxError(f"{self._path(row)} is cut short. Repeat the command: it resumes.")
+        return np.frombuffer(data, "<f4")
 
-def _write(draft: Draft, number: int, rate: float, samples: np.ndarray) -> None:
-    with draft.fs.open(_path(draft, number, rate), "wb") as file:
-        file.write(samples.astype("<f4", copy=False).view(np.uint8).data)
+    def _path(self, row: Row) -> str:
+        return f"{self.draft.scratch}/{row['number']}-{float(row['rate'])}.f32"
+
+    def _keep(self, row: Row, samples: np.ndarray) -> None:
+        if (replaced := self._held.pop(row["number"], None)) is not None:
+            self.room += replaced.nbytes
+        if samples.nbytes <= min(self.room, _SHORT):
+            self.room -= samples.nbytes
+            self._held[row["number"]] = samples if samples.base is None else samples.copy()  # not the file's other data
+        else:
+            with self.draft.fs.open(self._path(row), "wb") as file:
+                file.write(samples.astype("<f4", copy=False).view(np.uint8).data)

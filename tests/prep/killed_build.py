@@ -15,14 +15,14 @@ from bdx_prep.store.shards import Sharded
 
 
 def rebuild(fatal):
-    changes, encode = itertools.count(1), Sharded.encode
+    changes, append = itertools.count(1), Sharded.append
 
     def count(event, arguments):
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if (writes or event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "block")) and next(changes) == fatal:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    Sharded.encode = lambda *arguments: count("block", ()) or encode(*arguments)
+    Sharded.append = lambda *arguments: count("block", ()) or append(*arguments)
     sys.addaudithook(count)
     build("pump", out="store.zarr", overwrite=True, workers=2)
     print(next(changes) - 1, flush=True)

@@ -65,7 +65,7 @@ def test_threads_and_odd_paths_change_nothing(pump, reference, arrays):
 
 def test_a_repeat_reads_no_recording(pump, monkeypatch):
     pump(max_windows=3)
-    monkeypatch.setattr(builder, "stage", None)
+    monkeypatch.setattr(builder, "Stage", None)
     assert len(pump(max_windows=3, workers=1)) == 12
 
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 import zarr
 
-from bdx_prep import BdxError, builder, open_store, readers
+from bdx_prep import BdxError, builder, open_store, readers, staging
 from bdx_prep.store.draft import Draft
 
 
@@ -55,19 +55,28 @@ def test_sigkill_at_20_points_loses_nothing(pump, reference, arrays):
             assert sorted(os.listdir()) == ["datasets.yaml", "raw", "store.zarr"]
 
 
-def test_a_resumed_build_makes_only_the_shards_that_are_not_whole(pump, reference, arrays, monkeypatch):
+@pytest.mark.parametrize("room", [0, staging.ROOM])
+def test_a_resumed_build_makes_only_the_shards_that_are_not_whole(pump, reference, arrays, monkeypatch, room):
+    monkeypatch.setattr(staging, "ROOM", room)
     interrupt(pump)
     with pytest.raises(BdxError, match="no finished store"):
         open_store("store.zarr")
     first, second, _ = sorted(Path("store.zarr.partial").glob("*/store/image/c.*"))
     os.utime(first, (0, 0))
     os.truncate(second, 100_000)
-    monkeypatch.setattr(readers, "read", None)
+    if not room:  # recordings that were staged on disk are not parsed again
+        monkeypatch.setattr(readers, "read", None)
     assert arrays(pump(out="store.zarr")) == arrays(reference)
     assert os.stat("store.zarr/image/c.0.0.0").st_mtime == 0
 
 
-def test_a_staged_recording_that_was_cut_is_read_again(pump, reference, arrays):
+def test_a_write_that_the_system_cuts_short_is_completed(pump, reference, arrays, monkeypatch):
+    monkeypatch.setattr(os, "writev", lambda file, parts: os.write(file, parts[0][:100]), raising=False)
+    assert arrays(pump()) == arrays(reference)
+
+
+def test_a_staged_recording_that_was_cut_is_read_again(pump, reference, arrays, monkeypatch):
+    monkeypatch.setattr(staging, "ROOM", 0)
     interrupt(pump)
     for path in [*Path().glob("*.partial/*/scratch/*.f32"), *Path().glob("*.partial/*/store/image/c.*")]:
         os.truncate(path, 0)

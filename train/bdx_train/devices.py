@@ -1,7 +1,5 @@
 """Choosing a device, and replaying a step on it as a CUDA graph."""
 
-import ctypes
-import platform
 from collections.abc import Callable
 
 import torch
@@ -27,14 +25,6 @@ def pick_device(name: str) -> torch.device:
         )
     torch.cuda.set_device(int(index or 0))
     return torch.device("cuda", int(index or 0))
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each step's activations to the system and faulting them in again on the next."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 512 * 2**20)
-        mallopt(mmap_threshold, 32 * 2**20)
 
 
 class Graphed:

@@ -11,6 +11,7 @@ import torch
 from bdx_prep import BdxError, Store, open_store
 from bdx_prep.errors import choose
 from bdx_prep.options import flag
+from bdx_prep.parallel import keep_freed_memory
 from bdx_prep.terminal import log
 
 from . import presets, runs
@@ -20,7 +21,7 @@ from .data.images import Disturbance
 from .data.splits import check_match
 from .data.stream import Stream
 from .data.task import Task, make_task
-from .devices import keep_freed_memory, pick_device
+from .devices import pick_device
 from .loop import Trainer, optimise
 from .methods import METHODS
 from .models import build_model, is_timm

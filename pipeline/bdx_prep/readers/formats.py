@@ -1,6 +1,7 @@
 """From a path or URL to the reader for its format. A file is known by its first bytes, whatever its extension."""
 
 import re
+import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,9 +48,10 @@ def _local(name: str) -> Iterator[Path]:
 
 
 def _contents(path: Path) -> Contents:
-    if path.exists() and not path.is_file():
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
         raise BdxError("it is a folder or a device, not a file. Name one recording.")
-    check_size(path.stat().st_size)
+    check_size(status.st_size)
     with path.open("rb") as file:
         start = file.read(512)
     for pattern, message in IMPOSTORS.items():

@@ -2,6 +2,7 @@
 
 import io
 import math
+import mmap
 import struct
 import zlib
 from collections.abc import Iterator
@@ -25,41 +26,36 @@ class _File:
     """A v5 file is a header and then one length-prefixed element a variable, so a cut shows without reading them."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        with path.open("rb") as file:
-            self.header = file.read(128)
+        with path.open("rb", buffering=0) as file:
+            self.data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        self.header = bytes(self.data[:128])
         if len(self.header) < 128:
             raise BdxError(CUT_SHORT)
         self.tag = struct.Struct("<II" if self.header.endswith(b"IM") else ">II")
 
-    def element(self, offset: int, limit: int) -> bytes:
+    def element(self, offset: int, limit: int) -> memoryview:
         """Return the first `limit` bytes of the variable at `offset`, decompressed."""
-        with self.path.open("rb") as file:
-            file.seek(offset)
-            tag = file.read(8)
-            kind, size = self.tag.unpack(tag)
-            if kind != _COMPRESSED:
-                return tag + file.read(min(size, limit - 8))
-            # One byte more than the variable holds makes zlib reach, and so verify, its checksum.
-            return zlib.decompressobj().decompress(file.read(min(size, 2 * limit + 1024)), limit + 1)
+        kind, size = self.tag.unpack_from(self.data, offset)
+        if kind != _COMPRESSED:
+            return self.data[offset : offset + min(8 + size, limit)]
+        # One byte more than the variable holds makes zlib reach, and so verify, its checksum.
+        packed = self.data[offset + 8 : offset + 8 + min(size, 2 * limit + 1024)]
+        return memoryview(zlib.decompressobj().decompress(packed, limit + 1))
 
-    def variables(self) -> Iterator[tuple[int, int, bytes]]:
+    def variables(self) -> Iterator[tuple[int, int, memoryview]]:
         """Yield each variable's offset, decompressed size and first bytes."""
-        offset, end, total, count = 128, self.path.stat().st_size, 0, 0
-        with self.path.open("rb") as file:
-            while offset < end:
-                file.seek(offset)
-                tag = file.read(8)
-                if len(tag) < 8 or (after := offset + 8 + self.tag.unpack(tag)[1]) > end:
-                    raise BdxError(CUT_SHORT)
-                start = self.element(offset, 512)
-                size = 8 + self.tag.unpack_from(start)[1]
-                check_size(total := total + size)
-                check_nesting(0, count := count + 1)
-                yield offset, size, start
-                offset = after
+        offset, end, total, count = 128, len(self.data), 0, 0
+        while offset < end:
+            if offset + 8 > end or (after := offset + 8 + self.tag.unpack_from(self.data, offset)[1]) > end:
+                raise BdxError(CUT_SHORT)
+            start = self.element(offset, 512)
+            size = 8 + self.tag.unpack_from(start)[1]
+            check_size(total := total + size)
+            check_nesting(0, count := count + 1)
+            yield offset, size, start
+            offset = after
 
-    def check_depth(self, element: bytes) -> None:
+    def check_depth(self, element: memoryview) -> None:
         """Measure nesting before scipy does, because its compiled reader recurses without a limit."""
         ends: list[int] = []
         at = items = 0

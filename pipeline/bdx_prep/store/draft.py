@@ -158,9 +158,7 @@ def write_shard(arrays: dict[str, Sharded], shard: int, blocks: Iterable[dict[st
         files = {name: stack.enter_context(array.fs.open(array.path(shard), "wb")) for name, array in arrays.items()}
         for block in blocks:
             for name, array in arrays.items():
-                chunks = array.encode(block[name])
-                files[name].write(chunks.view(np.uint8).data)
-                checksums[name] += chunks["crc"].tolist()
+                checksums[name] += array.append(files[name], block[name])
         for name, array in arrays.items():
             files[name].write(array.index(shard))
     return np.array(list(checksums.values()), np.uint32).T

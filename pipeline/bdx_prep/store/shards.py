@@ -5,6 +5,7 @@ times as fast as going through zarr's codec pipeline; zarr itself writes all the
 """
 
 import io
+import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +14,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import BinaryIO
 
 import numpy as np
 from fsspec import AbstractFileSystem
@@ -47,8 +48,8 @@ class Sharded:
     _indexed: set[int] = field(default_factory=set, init=False, compare=False)  # shards whose index has been checked
 
     @cached_property
-    def chunk(self) -> np.dtype[Any]:
-        return np.dtype([("data", self.dtype, self.shape), ("crc", "<u4")])
+    def chunk_size(self) -> int:
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize + 4
 
     @property
     def shards(self) -> range:
@@ -61,25 +62,29 @@ class Sharded:
         return f"{self.folder}/c.{shard}" + ".0" * len(self.shape)
 
     def size(self, shard: int) -> int:
-        return len(self.span(shard)) * self.chunk.itemsize + 16 * WINDOWS + 4
+        return len(self.span(shard)) * self.chunk_size + 16 * WINDOWS + 4
 
     def sizes_hold(self) -> bool:
         """A quick check that every shard is there and whole."""
         sizes = {path: info["size"] for path, info in self.fs.find(self.folder, detail=True).items()}
         return all(sizes.get(self.path(shard)) == self.size(shard) for shard in self.shards)
 
-    def encode(self, values: np.ndarray) -> np.ndarray:
-        """Return windows as chunks, each followed by its checksum."""
-        chunks = np.empty(len(values), self.chunk)
-        chunks["data"] = values
-        chunks["crc"] = list(map(crc32c, _frozen(_rows(chunks)[:, :-4])))
-        return chunks
+    def append(self, file: BinaryIO, values: np.ndarray) -> list[int]:
+        """Write windows as chunks, each followed by its checksum, and return the checksums."""
+        rows = _rows(np.ascontiguousarray(values, self.dtype))
+        checksums = list(map(crc32c, _frozen(rows)))
+        parts = _parts(rows, np.array(checksums, "<u4"))
+        written = os.writev(file.fileno(), parts) if self._direct else 0  # type: ignore
+        if written < len(rows) * self.chunk_size:
+            file.write(b"".join(parts)[written:])  # type: ignore
+            file.flush()
+        return checksums
 
     def index(self, shard: int) -> bytes:
         """Return the end of a shard: offset and size of each chunk (all ones where there is none), and a checksum."""
         table = np.full((WINDOWS, 2), 2**64 - 1, "<u8")
         used = len(self.span(shard))
-        table[:used, 0], table[:used, 1] = np.arange(used) * self.chunk.itemsize, self.chunk.itemsize
+        table[:used, 0], table[:used, 1] = np.arange(used) * self.chunk_size, self.chunk_size
         return table.tobytes() + crc32c(table.tobytes()).to_bytes(4, "little")
 
     def read(
@@ -91,8 +96,7 @@ class Sharded:
         if (out.shape, out.dtype) != (shape, self.dtype) or not out.flags.c_contiguous:
             raise ValueError(f"`out` must be a contiguous {np.dtype(self.dtype)} array of shape {shape}.")
         rows, stored = _rows(out), np.empty(len(wanted), "<u4")
-        parts = [part for chunk in zip(rows, _rows(stored), strict=True) for part in chunk]
-        frozen, found = _frozen(rows), np.empty_like(stored)
+        parts, frozen, found = _parts(rows, stored), _frozen(rows), np.empty_like(stored)
 
         def read_shard(shard: int, runs: Iterable[tuple[int, int]]) -> None:
             if shard not in self._indexed:
@@ -127,6 +131,7 @@ class Sharded:
 
     @property
     def _direct(self) -> bool:
+        """Whether the system can move a run of chunks between the file and their parts in one call, with no copy."""
         return isinstance(self.fs, LocalFileSystem) and hasattr(os, "preadv")
 
     @contextmanager
@@ -134,7 +139,7 @@ class Sharded:
         """Yield a function that reads chunks, from a place in the shard on, into a data and a checksum part each."""
 
         def fill(place: int, parts: list[np.ndarray]) -> None:
-            start, size = place * self.chunk.itemsize, len(parts) // 2 * self.chunk.itemsize
+            start, size = place * self.chunk_size, len(parts) // 2 * self.chunk_size
             if file is None or os.preadv(file.fileno(), parts, start) < size:  # type: ignore
                 source = io.BytesIO(self._bytes(shard, start, start + size, least=size))
                 for part in parts:
@@ -164,6 +169,11 @@ class Sharded:
 def _rows(values: np.ndarray) -> np.ndarray:
     """Return a view of the bytes of each item along the first axis."""
     return values.reshape(-1).view(np.uint8).reshape(len(values), -1)
+
+
+def _parts(rows: np.ndarray, checksums: np.ndarray) -> list[np.ndarray]:
+    """Return views of the rows and their checksums, in the order of the file."""
+    return [part for chunk in zip(rows, _rows(checksums), strict=True) for part in chunk]
 
 
 def _frozen(rows: np.ndarray) -> np.ndarray:
