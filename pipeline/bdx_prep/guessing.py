@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .entry import FAULTS, Entry
-from .matching import NO_CONDITION, NO_LABEL, match_files, natural
+from .matching import NO_CONDITION, NO_LABEL, match_files
+from .names import natural
 
 _WORDS = {
     "normal": r"normal|healthy?|good|baseline|ok|n|h|nc",

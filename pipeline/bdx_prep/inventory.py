@@ -12,7 +12,8 @@ from .catalog import load_entries, shipped_path
 from .download import fetch, sha256
 from .entry import FAULTS, Entry
 from .errors import BdxError
-from .matching import NO_CONDITION, NO_LABEL, Match, brief, match_files, natural
+from .matching import NO_CONDITION, NO_LABEL, Match, match_files
+from .names import brief, natural
 from .source import Source
 from .terminal import log
 

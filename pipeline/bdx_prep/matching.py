@@ -3,13 +3,14 @@
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
 
 from .entry import Entry, File
 from .errors import BdxError
+from .names import brief, natural
 from .terminal import log
 
 NO_CONDITION = "all"
@@ -26,15 +27,6 @@ class Match:
     item: File
     paths: list[str]
     fields: Fields
-
-
-def natural(text: str) -> tuple[list[str | int], str]:
-    """Sort key under which 2 comes before 10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", text.casefold()))], text
-
-
-def brief(names: Sequence[str], limit: int = 5) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 
 
 def match_files(entry: Entry, paths: Iterable[str]) -> list[Match]:

@@ -16,7 +16,7 @@ from .download import sha256
 from .errors import BdxError
 from .guessing import guess_names, plain_number
 from .inventory import list_files
-from .matching import brief
+from .names import brief
 from .readers import find_recordings, read
 from .terminal import log
 

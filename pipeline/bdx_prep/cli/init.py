@@ -24,7 +24,7 @@ def init(
 ) -> None:
     """Guess classes and conditions from the names in FOLDER, and add an entry for it to datasets.yaml."""
     from ..catalog import COMMANDS, CONFIG, check_name, read_nodes, shipped_path
-    from ..matching import natural
+    from ..names import natural
     from ..propose import add_entry, propose, recognise
 
     if name is None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..errors import BdxError
+from ..names import natural
 
 _NOT_RECORDINGS = re.compile(
     r"(\.|~\$).*|(readme|licen[cs]e|copying|changelog|citation|notes|makefile|(md5|sha\d*)sums|checksums)(\.\w+)?"
@@ -15,12 +16,6 @@ _NOT_RECORDINGS = re.compile(
     r"|tmp|bak|part|crdownload|md5|sha256|tdms_index|onnx|safetensors|pt|pth|pkl)",
     re.IGNORECASE | re.DOTALL,
 )
-
-
-def _natural(path: Path) -> list[str | int]:
-    """Sort 2.csv before 10.csv."""
-    parts = re.split(r"(\d+)", path.name.casefold())
-    return [*(int(part) if at % 2 else part for at, part in enumerate(parts)), -1, path.name]
 
 
 def _is_ours_or_the_systems(folder: Path) -> bool:
@@ -33,7 +28,7 @@ def _walk(folder: Path, seen: set[str]) -> Iterator[Path]:
     if (real := os.path.realpath(folder)) in seen:  # a link that leads back
         return
     seen.add(real)
-    for path in sorted(folder.iterdir(), key=_natural):
+    for path in sorted(folder.iterdir(), key=lambda path: natural(path.name)):
         if path.is_dir():
             if not _is_ours_or_the_systems(path):
                 yield from _walk(path, seen)

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 
 from ..errors import BdxError
@@ -13,6 +14,8 @@ from .metadata import SECONDS, facts, split_unit, squeeze
 
 _NO_TABLE = "no table of numbers was found near its start. Save one sample to a row and one channel to a column."
 _RUN = 8  # this many rows on end are the table, and not numbers in a preamble
+_GLANCES = (40, 200)  # lines that may be enough to study
+_ZEROS, _DIGITS = bytes.maketrans(b"123456789", b"0" * 9), re.compile(rb"[-+]?0+(?:[eE][-+]?0+)?")
 _UNITS = {*SECONDS, "", "g", "mg", "v", "mv", "volt", "volts", "ms2", "mms", "mms2", "ins", "mm", "μm", "um", "n", "nm"}
 _UNITS |= {"pa", "rpm", "hz", "c", "degc", "a", "counts", "mss"}
 _PAIR = re.compile(
@@ -160,8 +163,31 @@ def preamble_facts(above: Sequence[str], dialect: Dialect) -> Facts:
     return facts(dict.fromkeys(pair for line in above for pair in _settings(line[:300], dialect)))
 
 
+def _shapes(lines: Sequence[str]) -> set[bytes]:
+    """Return the distinct lines, with every run of digits made one "0", and without signs or exponents."""
+    zeroed = set("\n".join(lines).encode(errors="replace").translate(_ZEROS).split(b"\n"))
+    return set(_DIGITS.sub(b"0", b"\n".join(zeroed)).split(b"\n"))
+
+
 def find_layout(lines: Sequence[str]) -> Layout:
-    """Find the table in the first lines of a file."""
+    """Find the table in the first lines of a file.
+
+    Studying a line costs a hundred times as much as parsing it, so lines that only repeat earlier shapes are spared.
+    """
+    lines = lines if lines[-1] else lines[:-1]
+    for cut in _GLANCES:
+        seen = _shapes(lines[cut // 2 : cut])
+        # Whether "0,0" is one number or two depends on the digits.
+        if len(lines) > cut and b"0,0" not in map(bytes.strip, seen) and seen == _shapes(lines[cut:]):
+            with suppress(BdxError):
+                layout, half = _study(lines[:cut]), lines[cut // 2 : cut]
+                widths = {len(split(line, layout.dialect.separator)) for line in half}
+                if layout.rows[-len(half) :] == half and len(widths) == 1:
+                    return replace(layout, rows=[*layout.rows, *lines[cut : len(layout.above) + HEAD_ROWS]])
+    return _study(lines)
+
+
+def _study(lines: Sequence[str]) -> Layout:
     separator = find_separator(lines)
     table = [split(line, separator) for line in lines]
     numeric = [cells for cells in table[-400:] if "number" in map(kind, cells[:64])]

@@ -4,6 +4,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -50,10 +51,11 @@ class Parser:
 
     def __init__(self, layout: Layout, wanted: Sequence[int]) -> None:
         self.layout, self.wanted, self.separator = layout, wanted, layout.dialect.separator
-        rows = [" ".join(row.split()) if self.separator == " " else row for row in layout.rows]
+        rows = [" ".join(row.split()) if self.separator == " " else row for row in layout.rows[:25]]
         self.marks = Counter(row.count(self.separator) for row in rows).most_common(1)[0][0]
-        self.width = Counter(len(split(row, self.separator)) for row in rows[:50]).most_common(1)[0][0]
-        inches = any('"' in row for row in rows) and not any(re.search(r'(^|[\s,;|])"', row) for row in rows)
+        self.width = Counter(len(split(row, self.separator)) for row in rows).most_common(1)[0][0]
+        self.head = "\n".join(layout.rows)
+        inches = '"' in self.head and not re.search(r'(^|[\s,;|])"', self.head)
         self.quote = None if inches else '"'
         self.line = len(layout.above)  # lines before the current block
         self.blank = self.repeated = 0  # lines skipped between rows
@@ -90,6 +92,10 @@ class Parser:
         if marks != self.marks * frame.height or any(frame.null_count().row(0)):
             return None
         return frame
+
+    def _attempt(self, block: bytes) -> tuple[bytes, pl.DataFrame | None]:
+        block = _single_spaces(block) if self.separator == " " else block
+        return block, self._clean(block)
 
     def _number(self, at: int) -> pl.Expr:
         cell = pl.col(str(at))
@@ -138,24 +144,24 @@ class Parser:
 
     def preview(self) -> list[np.ndarray]:
         """Return the wanted columns of the first rows, with NaN for whatever is not a number."""
+        if (clean := self._attempt(self.head.encode(errors="replace"))[1]) is not None:
+            return [clean[str(at)].to_numpy() for at in self.wanted]
         rows = [split(row, self.separator) for row in self.layout.rows]
         frame = pl.DataFrame({str(at): [row[at] if at < len(row) else "" for row in rows] for at in self.wanted})
         return [values.to_numpy() for values in frame.select(self._number(at).alias(str(at)) for at in self.wanted)]
 
     def _frames(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, pl.DataFrame]]:
-        """Yield each block's size and rows. A few blocks are parsed ahead, while others are read and copied."""
-
-        def attempt(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
-            block = _single_spaces(block) if self.separator == " " else block
-            return block, self._clean(block)
-
+        """Yield each block's size and rows. After the first, which is often all, a few blocks are parsed ahead."""
         with ThreadPoolExecutor(_AHEAD) as pool:
-            started = ((len(block), pool.submit(attempt, block)) for block in blocks)
+            started = (
+                (len(block), pool.submit(self._attempt, block).result if number else partial(self._attempt, block))
+                for number, block in enumerate(blocks)
+            )
             pending = deque(islice(started, _AHEAD))
             while pending:
                 pending.extend(islice(started, 1))
-                size, future = pending.popleft()
-                block, frame = future.result()
+                size, result = pending.popleft()
+                block, frame = result()
                 self.line += 0 if frame is None else frame.height
                 yield size, self._untidy(block) if frame is None else frame
 

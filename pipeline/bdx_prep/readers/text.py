@@ -26,6 +26,10 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", 
 _BOM = "\ufeff"
 
 
+def _is_binary(text: str) -> bool:
+    return len(re.findall(r"[\0-\x08]", text)) > len(text) / 100
+
+
 class _Text:
     def __init__(self, opener: Callable[[], IO[bytes]]) -> None:
         self.opener = opener
@@ -36,7 +40,7 @@ class _Text:
         sample = head if whole or b"\0" in head else head.rstrip(bytes(range(48, 256))) or head
         matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False)
         match = min(matches, key=lambda m: ("\0" in str(m)[:8], m.encoding != "utf_8"), default=None)
-        if match is None or len(re.findall(r"[\0-\x08]", str(match).rstrip("\0"))) > len(sample) / 100:
+        if match is None or _is_binary(str(match).rstrip("\0")[:8192]):
             raise BdxError(
                 "it is neither text nor a format that bdx knows (MATLAB v5 or later, HDF5, NPY, NPZ, WAV, Excel, "
                 "TDMS, UFF). If it is a download, fetch it again; otherwise export it as CSV."
@@ -46,7 +50,7 @@ class _Text:
         self.recode = (
             "16" in self.encoding or (match.bom and self.encoding != "utf_8") or bool(re.search(r"\r[^\n]", text))
         )
-        lines = re.split(r"\r\n|\r|\n", text)
+        lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         self.layout = find_layout(lines if whole or len(lines[-1]) > HEAD_BYTES // 4 else lines[:-1])
         self.warnings: list[str] = []
 
