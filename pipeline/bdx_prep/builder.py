@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
@@ -25,6 +24,7 @@ from .terminal import log
 from .windows import slice_windows
 
 MOST_WINDOWS = 2_000_000_000
+MANY_FILES = 1000  # from here on, parsing in processes repays their start
 _BLOCK = 64  # windows made and written at a time: more would leave the cache, fewer would queue for the GIL
 _SPAN = 1 << 22  # samples read at a time, however long the hop
 
@@ -53,7 +53,8 @@ def build(dataset: str, **options: Any) -> Store:
             if store := _current(out, inputs, settings):  # another build may have ended since the first look
                 draft.discard()
                 return store
-            stage = Stage(draft, room=0 if settings.scheduler else staging.ROOM)
+            share = min(staging.ROOM // len(inventory.sources), staging.LARGEST_SHARE)
+            stage = Stage(draft, 0 if settings.scheduler else share)
             attributes = _prepare(stage, workers, entry, inventory, settings, transform)
             attributes["identity"] = _identity(inputs, attributes["skipped"])
             _announce(draft, attributes, out)
@@ -63,7 +64,7 @@ def build(dataset: str, **options: Any) -> Store:
             raise
         checksum = _write(stage, workers, attributes)
         for row in attributes["recordings"]:
-            del row["number"], row["digest"]
+            del row["number"], row["digest"], row["held"]
         draft.publish(attributes, checksum, confirm)
     return Store(out)
 
@@ -74,7 +75,7 @@ def _hash(value: object) -> str:
 
 def _inputs(entry: Entry, inventory: Inventory, settings: BuildSettings, transform: dict[str, Any]) -> str:
     """A hash of the files and settings. It needs no file parsed."""
-    sources = [asdict(source) | {"url": None} for source in inventory.sources]
+    sources = [vars(source) | {"url": None} for source in inventory.sources]
     # An entry's lengths may be seconds or samples: two rates tell which.
     lengths = [settings.window, settings.hop, settings.max_windows, entry.lengths(1e6), entry.lengths(2e6)]
     inputs = [entry.name, sources, inventory.classes, inventory.conditions, entry.store_rate, settings.native_rate]
@@ -103,7 +104,8 @@ def _prepare(
     stage: Stage, workers: Workers, entry: Entry, inventory: Inventory, settings: BuildSettings, transform: Row
 ) -> dict[str, Any]:
     """Read and screen every recording, and return the store's attributes."""
-    rows = workers.map(stage.add, list(enumerate(inventory.sources)), description="Reading")
+    sources = list(enumerate(inventory.sources))
+    rows = workers.map(stage.add, sources, description="Reading", apart=len(sources) >= MANY_FILES)
     rate, window, hop = screen(rows, stage, workers, entry, settings, transform["name"])
     good = [row for row in rows if "problem" not in row]
     skipped = [{key: row[key] for key in ("file", "sha256", "problem")} for row in rows if "problem" in row]
@@ -141,7 +143,7 @@ def _announce(draft: Draft, attributes: dict[str, Any], out: str) -> None:
 
 def _write(stage: Stage, workers: Workers, attributes: dict[str, Any]) -> np.ndarray:
     """Write every shard, and return the windows' checksums."""
-    stage.draft.begin(_hash([attributes[key] for key in ("bdx_version", "recordings")]))
+    stage.draft.begin(_hash([attributes["bdx_version"], [row | {"held": None} for row in attributes["recordings"]]]))
     arrays, recipe = stage.draft.arrays(attributes), (attributes["transform"], attributes["window"], attributes["hop"])
     tasks = [(stage, arrays, shard, pieces, *recipe) for shard, pieces in enumerate(_plan(attributes["recordings"]))]
     return np.concatenate(workers.map(_shard_task, tasks, description="Transforming"))

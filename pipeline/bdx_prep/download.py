@@ -20,7 +20,7 @@ def sha256(url: str) -> str:
         import fsspec
 
     digest = hashlib.sha256()
-    with fsspec.open(url, expand=False) if "://" in url else open(url, "rb") as file:
+    with fsspec.open(url, expand=False) if "://" in url else open(url, "rb", buffering=0) as file:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()

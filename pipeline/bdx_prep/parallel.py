@@ -1,10 +1,13 @@
-"""Independent tasks on Dask: threads on this machine, or the workers of a scheduler."""
+"""Independent tasks on this machine's threads or processes, or on the workers of a Dask scheduler."""
 
 import ctypes
 import os
 import platform
+import signal
+import threading
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from functools import partial
 from typing import Any, Self, TypeVar
 
@@ -12,6 +15,9 @@ from .errors import BdxError
 from .terminal import log, progress
 
 T = TypeVar("T")
+
+_BATCH = 16  # tasks sent to a process at a time
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
 def cores() -> int:
@@ -39,6 +45,25 @@ def connect(scheduler: str) -> Any:
         raise BdxError(f"No Dask scheduler answers at {scheduler}: {error}") from error
 
 
+def processes(count: int, *, threads: int) -> Any:
+    """Return an executor of `count` processes, in each of which libraries use `threads` threads."""
+    from loky import ProcessPoolExecutor
+
+    environment = dict.fromkeys(_THREAD_COUNTS, str(threads))
+    return ProcessPoolExecutor(count, env=environment, initializer=_watch, initargs=(os.getpid(),))
+
+
+def _watch(parent: int) -> None:
+    """End this worker when its parent is killed, so that a repeat of the command does not meet it at work."""
+
+    def wait() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
 class Workers:
     """A context in which `map` runs tasks on `count` threads (default: every core) or on a scheduler's workers."""
 
@@ -52,18 +77,51 @@ class Workers:
         if self._client:
             self._client.close()
 
-    def map(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], *, description: str) -> list[T]:
-        """Return `function(*task)` for each task, in order, behind a progress bar."""
+    def map(
+        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], *, description: str, apart: bool = False
+    ) -> list[T]:
+        """Return `function(*task)` for each task, in order, behind a progress bar.
+
+        `apart` takes processes for threads, which pays for very many tasks that are mostly Python.
+        """
         calls = [partial(function, *task) for task in tasks]  # opaque, or Dask would search the arguments for keys
         with progress(description, len(calls)) as advance:
             if self._client:
                 return _on_cluster(self._client, calls, advance)
+            if apart and self._count > 1:
+                return _in_processes(self._count, calls, advance)
             from dask.threaded import get
 
             graph: Any = {("task", number): (call,) for number, call in enumerate(calls)}
             hooks = [(None, None, None, lambda *_: advance(), None)]
             with ThreadPoolExecutor(self._count) as pool:  # on an error, waits for the tasks that are still writing
                 return list(get(graph, list(graph), pool=pool, callbacks=hooks))
+
+
+def _in_processes(count: int, calls: Sequence[Callable[[], T]], advance: Callable[[], None]) -> list[T]:
+    pool, results = processes(count, threads=1), []
+    try:
+        for future in [pool.submit(_call_all, calls[at : at + _BATCH]) for at in range(0, len(calls), _BATCH)]:
+            batch, warnings = future.result()
+            for warning in warnings:
+                log.warning("%s", warning)
+            for result in batch:
+                results.append(result)
+                advance()
+    except BrokenExecutor as error:
+        raise BdxError("A worker died, perhaps for lack of memory. Repeat the command with fewer --workers.") from error
+    finally:
+        pool.shutdown(kill_workers=True)
+    return results
+
+
+def _call_all(calls: Sequence[Callable[[], T]]) -> tuple[list[T], list[str]]:
+    """Return the results, and the warnings that were logged meanwhile."""
+    from logging.handlers import BufferingHandler
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    log.handlers = [kept := BufferingHandler(2**62)]
+    return [call() for call in calls], [record.getMessage() for record in kept.buffer]
 
 
 def _on_cluster(client: Any, calls: Sequence[Callable[[], T]], advance: Callable[[], None]) -> list[T]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,17 +15,16 @@ from .windows import check_samples, resample
 
 Row = dict[str, Any]
 
-ROOM = 512 * 2**20  # bytes of samples that a build on threads keeps in memory
-_SHORT = 16 * 2**20  # a recording of more bytes is slow enough to parse that a resumed build should find it on disk
+ROOM = 512 * 2**20  # bytes of samples that a build on one machine may keep in memory, in equal shares
+LARGEST_SHARE = 16 * 2**20  # more is slow enough to parse that a resumed build should find it on disk
 
 
-@dataclass
+@dataclass(frozen=True)
 class Stage:
-    """Short recordings stay in memory while there is `room`. All others go to the draft's scratch folder."""
+    """A recording of up to `share` bytes stays in its row, as `held`. Others go to the draft's scratch folder."""
 
     draft: Draft
-    room: int  # 0 where tasks run in other processes
-    _held: dict[int, np.ndarray] = field(default_factory=dict)
+    share: int
 
     def add(self, number: int, source: Source) -> Row:
         """Read one recording, and return its row; a bad file's row has a `problem`."""
@@ -48,8 +47,8 @@ class Stage:
         row |= {"channel": signal.channel, "asked_channel": source.channel, "original_rate": rate, "rate": rate}
         row |= {"unit": signal.unit, "time": signal.time, "rpm": source.rpm or signal.rpm, "samples": len(samples)}
         row["digest"] = hashlib.sha256(samples.data).hexdigest()
-        self._keep(row, samples)
-        if number not in self._held:
+        row["held"] = self._keep(row, samples)
+        if row["held"] is None:
             fs.pipe_file(note, json.dumps(row).encode())
         return row
 
@@ -60,12 +59,11 @@ class Stage:
         except BdxError as error:
             return row | {"problem": str(error)}
         row = row | {"rate": rate, "samples": len(samples)}
-        self._keep(row, samples)
-        return row
+        return row | {"held": self._keep(row, samples)}
 
     def read(self, row: Row, start: int, stop: int) -> np.ndarray:
-        if row["number"] in self._held:
-            return self._held[row["number"]][start:stop]
+        if row["held"] is not None:
+            return row["held"][start:stop]
         data = self.draft.fs.cat_file(self._path(row), start=4 * start, end=4 * stop)
         if len(data) != 4 * (stop - start):
             raise BdxError(f"{self._path(row)} is cut short. Repeat the command: it resumes.")
@@ -74,12 +72,9 @@ class Stage:
     def _path(self, row: Row) -> str:
         return f"{self.draft.scratch}/{row['number']}-{float(row['rate'])}.f32"
 
-    def _keep(self, row: Row, samples: np.ndarray) -> None:
-        if (replaced := self._held.pop(row["number"], None)) is not None:
-            self.room += replaced.nbytes
-        if samples.nbytes <= min(self.room, _SHORT):
-            self.room -= samples.nbytes
-            self._held[row["number"]] = samples if samples.base is None else samples.copy()  # not the file's other data
-        else:
-            with self.draft.fs.open(self._path(row), "wb") as file:
-                file.write(samples.astype("<f4", copy=False).view(np.uint8).data)
+    def _keep(self, row: Row, samples: np.ndarray) -> np.ndarray | None:
+        if samples.nbytes <= self.share:
+            return samples if samples.base is None else samples.copy()  # a view would keep the file's other data
+        with self.draft.fs.open(self._path(row), "wb") as file:
+            file.write(samples.astype("<f4", copy=False).view(np.uint8).data)
+        return None

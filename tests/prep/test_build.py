@@ -63,6 +63,16 @@ def test_threads_and_odd_paths_change_nothing(pump, reference, arrays):
     assert os.listdir("a 1") == ["keep"]
 
 
+def test_processes_give_the_same_arrays_and_warnings(pump, reference, arrays, monkeypatch, caplog):
+    monkeypatch.setattr(builder, "MANY_FILES", 4)
+    assert arrays(pump(workers=2)) == arrays(reference)
+    Path("raw/outer_fast.npy").write_text("0.5\n0.7\n" * 200 + "\n0.1\n")
+    Path("raw/outer_slow.npy").write_text("no samples")
+    skipped = pump(workers=2, skip_bad=True, overwrite=True).attributes["skipped"]
+    assert [row["file"] for row in skipped] == ["outer_slow.npy"]
+    assert "outer_fast.npy: blank rows between the samples were skipped" in caplog.text
+
+
 def test_a_repeat_reads_no_recording(pump, monkeypatch):
     pump(max_windows=3)
     monkeypatch.setattr(builder, "Stage", None)

@@ -111,7 +111,7 @@ def write_metadata(fs: "AbstractFileSystem", path: str, attributes: dict[str, An
     }
     files: dict[str, Any] = {}
     stamp = {"creator": "bdx", "format_version": FORMAT_VERSION}
-    group = zarr.create_group(MemoryStore(files), attributes=stamp | attributes)
+    group = zarr.create_group(MemoryStore(files))
     common: dict[str, Any] = {"compressors": Crc32cCodec(), "chunk_key_encoding": {"name": "default", "separator": "."}}
     for name, array in sharded(fs, path, attributes).items():
         shapes: dict[str, Any] = {"chunks": (1, *array.shape), "shards": (WINDOWS, *array.shape)}
@@ -122,7 +122,7 @@ def write_metadata(fs: "AbstractFileSystem", path: str, attributes: dict[str, An
         shapes["dimension_names"] = ("window", "array")[: values.ndim]
         group.create_array(name, data=values, fill_value=MISSING, **shapes, **common)
     with warnings.catch_warnings(action="ignore"):  # zarr notes that v3 has yet to specify what xarray looks for
-        zarr.consolidate_metadata(group.store)
+        zarr.consolidate_metadata(group.store).update_attributes(stamp | attributes)
     for name in COLUMNS:
         fs.makedirs(f"{path}/{name}", exist_ok=True)
     for key in sorted(files, key=lambda key: key == ROOT):

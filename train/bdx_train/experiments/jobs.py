@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from bdx_prep import BdxError, open_store
-from bdx_prep.parallel import connect, cores
+from bdx_prep.parallel import connect, cores, processes
 from bdx_prep.terminal import log, progress
 
 from ..runs import Run, folder_name, peek
@@ -111,14 +110,11 @@ def _runner(
 
             yield remote, free.qsize()
         return
-    from loky import ProcessPoolExecutor
-
     gpus = _gpus(jobs[0].settings.device)
     count = min(workers or len(gpus) or cores(), len(jobs))
     # A run's rounding depends on its threads, so they depend on the machine and not on what is left to do.
-    threads = str(max(cores() // (workers or len(gpus) or cores()), 1))
-    environment = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads)
-    pools = [ProcessPoolExecutor(1, env=environment, initializer=_watch, initargs=(os.getpid(),)) for _ in range(count)]
+    threads = max(cores() // (workers or len(gpus) or cores()), 1)
+    pools = [processes(1, threads=threads) for _ in range(count)]
     idle: SimpleQueue[int] = SimpleQueue()
     for slot in range(count):
         idle.put(slot)
@@ -130,7 +126,7 @@ def _runner(
         try:
             return pools[slot].submit(_run, job).result()
         except BrokenExecutor:
-            pools[slot] = ProcessPoolExecutor(1, env=environment, initializer=_watch, initargs=(os.getpid(),))
+            pools[slot] = processes(1, threads=threads)
             return "Its process died, perhaps for lack of memory. Try fewer --workers."
         finally:
             idle.put(slot)
@@ -150,17 +146,6 @@ def _gpus(device: str) -> list[str]:
     import torch
 
     return [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-
-
-def _watch(parent: int) -> None:
-    """End this worker when the sweep is killed, so that a restarted sweep does not meet it in a run folder."""
-
-    def wait() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
 
 
 def _run(job: Job) -> str | None:
