@@ -21,6 +21,15 @@ def test_help_loads_nothing_heavy(package):
     assert not loaded & {"numpy", "torch", "pydantic", "rich"}
 
 
+@pytest.mark.parametrize(
+    ("package", "words"),
+    [("bdx_prep", "cwru --hop 0"), ("bdx_train", "lmmd --src 0"), ("bdx_train", "fit --cond 0 --steps 0")],
+)
+def test_a_usage_error_loads_nothing_heavy(package, words):
+    call = f"result = CliRunner().invoke(main, {words!r}); assert 'Error: ' in result.output"
+    assert "numpy" not in imported_by(f"from click.testing import CliRunner; from {package}.cli import main; {call}")
+
+
 def test_the_pipeline_needs_no_trainer_and_no_oracle():
     loaded = imported_by("import bdx_prep; [getattr(bdx_prep, name) for name in bdx_prep.__all__]")
     assert "numba" in loaded

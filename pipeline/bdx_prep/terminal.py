@@ -5,9 +5,13 @@ Notices go through the "bdx" logger, so a notebook sees warnings only, until it 
 
 import json
 import logging
+import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any
 
 import click
@@ -16,6 +20,9 @@ from .errors import BdxError
 
 log = logging.getLogger("bdx")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+_GAP, _NARROWEST = 3, 20  # characters between columns, and in a wrapped column
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 
 class _Stderr(logging.Handler):
@@ -59,16 +66,24 @@ def progress(description: str, total: int, *, done: int = 0) -> Iterator[Callabl
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a table on stdout. Cells are plain text, and none is cut short."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
+    """Print a table on stdout. Cells are plain text, none is cut short, and a terminal wraps the last column.
 
-    columns = (Column(name, overflow="fold") for name in header)
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for row in rows:
-        table.add_row(*("" if cell is None else str(cell) for cell in row))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000).print(table)
+    rich's tables take longer to lay out a row than bdx takes to diagnose it.
+    """
+    from rich.cells import cell_len
+
+    table = [["" if cell is None else _CONTROL.sub(" ", str(cell)) for cell in row] for row in (header, *rows)]
+    *widths, last = (max(map(cell_len, column)) for column in zip_longest(*table, fillvalue=""))
+    indent = sum(widths) + _GAP * len(widths)
+    room = shutil.get_terminal_size().columns - indent
+    wraps = sys.stdout.isatty() and _NARROWEST <= room < last
+    lines = []
+    for row in table:
+        start = "".join(cell + " " * (width + _GAP - cell_len(cell)) for cell, width in zip(row, widths, strict=False))
+        end = "".join(row[len(widths) :])
+        lines.append((start + (f"\n{' ' * indent}".join(textwrap.wrap(end, room)) if wraps else end)).rstrip())
+    lines.insert(1, "─" * (indent + (room if wraps else last)))
+    click.echo("\n".join(lines))
 
 
 def print_json(value: object) -> None:

@@ -1,4 +1,4 @@
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -32,6 +32,25 @@ def test_blocked_parts_share_no_sample(store, domain):
         assert training.max() + store.window <= validation.min()
         assert validation.max() + store.window <= test.min()
     assert [len(part) / len(domain) for part in vars(split).values()] == pytest.approx([0.7, 0.1, 0.2], abs=0.03)
+
+
+def test_short_files_are_dealt_whole(tmp_path):
+    rng, config = np.random.default_rng(0), tmp_path / "datasets.yaml"
+    config.write_text('short: {raw: ., files: "{label}_{condition}_*.npy", rate: 8000, window: 256, hop: 100}')
+    for label, condition, number in product(["inner", "normal"], "abc", range(15)):
+        np.save(tmp_path / f"{label}_{condition}_{number}.npy", rng.normal(size=500))
+    store = bdx_prep.build("short", config=config, transform="gadf", out=tmp_path / "short.zarr")
+    with pytest.raises(bdx_prep.BdxError, match="--protocol recording"):
+        make_task("fit", TrainSettings(cond="a"), store, store)
+
+    def files(conditions):
+        task = make_task("fit", TrainSettings(cond=conditions, protocol="recording"), store, store)
+        return [set(store.recording[part.indices]) for part in (*task.training, *task.validation, task.test)]
+
+    every = files("a,b,c")
+    assert sum(map(len, every)) == len(set.union(*every)) == 90
+    assert [len(part) / 90 for part in every] == pytest.approx([0.7, 0.1, 0.2], abs=0.15)  # 3 sigma
+    assert all(some < part for some, part in zip(files("a"), every, strict=True))
 
 
 def test_the_papers_splits(domain):

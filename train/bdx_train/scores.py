@@ -10,6 +10,7 @@ from .settings import TrainSettings
 
 _PROTOCOLS = {
     "blocked": "the last 20% of each recording, never trained on; the bearings are the same",
+    "recording": "about 20% of the files, never trained on; the bearings may be the same",
     "paper": "the paper's split, which is optimistic: training saw these windows or their neighbours",
     "bearing": "bearings whose labels were never trained on",
 }

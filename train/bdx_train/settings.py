@@ -1,12 +1,14 @@
 """The settings of a run, shared by the commands, `train` and config.json. `presets` fills in what is None."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from bdx_prep.options import check, setting
+from bdx_prep.errors import BdxError
+from bdx_prep.options import check, flag, setting
 
 ADAPTATION = ("lmmd", "dan", "daan", "mran", "rdsan", "source-only")
 SUPERVISED = ("fit", "finetune")
-PROTOCOLS = ("blocked", "paper", "bearing")
+PROTOCOLS = ("blocked", "recording", "paper", "bearing")
 # These say how to run, not what to compute, so a run resumes whatever they are.
 INCIDENTAL = ("out", "overwrite", "report", "checkpoint_seconds", "device", "compile")
 _MANY = 10**9
@@ -59,6 +61,28 @@ def foreign_settings(method: str) -> tuple[str, ...]:
     few_shot = ("samples", "from_", "scratch", "pretrain_steps")
     supervised = {"fit": ("src", "tgt", "tgt_store", "always_adapt", *few_shot), "finetune": ("cond", "always_adapt")}
     return supervised.get(method, ("cond", *few_shot))
+
+
+def checked(method: str, settings: TrainSettings) -> TrainSettings:
+    """Refuse settings that the method cannot use or do without, and fill in the store."""
+    for name in foreign_settings(method):
+        if getattr(settings, name):
+            raise BdxError(f"{method} takes no {flag(name)}.")
+    needed = {"fit": ["cond"], "finetune": ["tgt", "samples"]}.get(method, ["src", "tgt"])
+    if missing := [flag(name) for name in needed if not getattr(settings, name)]:
+        raise BdxError(f"{method} needs {' and '.join(missing)}. `bdx-prep inspect STORE` lists the conditions.")
+    if method == "finetune":
+        if not (settings.src or settings.from_ or settings.scratch) or (settings.from_ and settings.scratch):
+            raise BdxError("finetune starts from one of: --src CONDITION, --from RUN, or --scratch.")
+        if (
+            settings.from_
+            and settings.out
+            and Path(settings.from_).resolve().is_relative_to(Path(settings.out).resolve())
+        ):
+            raise BdxError(f"--out {settings.out} would replace the run in --from. Choose another --out.")
+        if not settings.tgt_store and set(names(settings.src)) & set(names(settings.tgt)):
+            raise BdxError("--src and --tgt share a condition, so more than --samples of its labels would be used.")
+    return replace(settings, store=settings.store or (settings.from_ and settings.tgt_store) or default_store(method))
 
 
 def pretraining(settings: TrainSettings) -> TrainSettings:

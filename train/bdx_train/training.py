@@ -3,14 +3,12 @@
 import time
 from dataclasses import asdict, replace
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from bdx_prep import BdxError, Store, open_store
 from bdx_prep.errors import choose
-from bdx_prep.options import flag
 from bdx_prep.parallel import keep_freed_memory
 from bdx_prep.terminal import log
 
@@ -27,7 +25,7 @@ from .methods import METHODS
 from .models import build_model, is_timm
 from .models.network import Network
 from .runs import Run
-from .settings import TrainSettings, default_store, foreign_settings, names, pretraining
+from .settings import TrainSettings, checked, names, pretraining
 
 _NOT_ADAPTED = (
     "One state seems to fill much of the target, where adaptation does harm, so this model was trained on the source "
@@ -42,7 +40,7 @@ def train(method: str, **options: Any) -> Run:
     `train("lmmd", src=0, tgt=3, preset="compact")`.
     """
     started, objective = time.perf_counter(), choose("method", method, METHODS)
-    settings = _checked(method, TrainSettings(**options))
+    settings = checked(method, TrainSettings(**options))
     device = pick_device(settings.device)
     keep_freed_memory()
     store = open_store(str(settings.store))
@@ -92,28 +90,6 @@ def train(method: str, **options: Any) -> Run:
 
         write_report(run)
     return run
-
-
-def _checked(method: str, settings: TrainSettings) -> TrainSettings:
-    """Refuse settings that the method cannot use or do without, and fill in the store."""
-    for name in foreign_settings(method):
-        if getattr(settings, name):
-            raise BdxError(f"{method} takes no {flag(name)}.")
-    needed = {"fit": ["cond"], "finetune": ["tgt", "samples"]}.get(method, ["src", "tgt"])
-    if missing := [flag(name) for name in needed if not getattr(settings, name)]:
-        raise BdxError(f"{method} needs {' and '.join(missing)}. `bdx-prep inspect STORE` lists the conditions.")
-    if method == "finetune":
-        if not (settings.src or settings.from_ or settings.scratch) or (settings.from_ and settings.scratch):
-            raise BdxError("finetune starts from one of: --src CONDITION, --from RUN, or --scratch.")
-        if (
-            settings.from_
-            and settings.out
-            and Path(settings.from_).resolve().is_relative_to(Path(settings.out).resolve())
-        ):
-            raise BdxError(f"--out {settings.out} would replace the run in --from. Choose another --out.")
-        if not settings.tgt_store and set(names(settings.src)) & set(names(settings.tgt)):
-            raise BdxError("--src and --tgt share a condition, so more than --samples of its labels would be used.")
-    return replace(settings, store=settings.store or (settings.from_ and settings.tgt_store) or default_store(method))
 
 
 def _inherit(settings: TrainSettings, parent: Run) -> TrainSettings:

@@ -19,6 +19,7 @@ from .summary import print_store
 @click.pass_context
 def build(context: click.Context, /, as_json: bool, **settings: Any) -> None:
     """Build the store of this data set."""
+    BuildSettings(**settings)  # a wrong value need not wait for the imports
     # Start-up and exit are half of a small build. Spare them idle BLAS threads and the collector's walks over Numba.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)

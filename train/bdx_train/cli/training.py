@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
+import bdx_prep
 from bdx_prep.options import options
 from bdx_prep.terminal import json_option, print_json, print_table
 
-from ..settings import TrainSettings, foreign_settings
+from ..settings import TrainSettings, checked, foreign_settings
 
 _HELP = {
     "lmmd": "Adapt to an unlabelled target, class by class (SPDSAN).",
@@ -26,6 +27,8 @@ def _command(method: str) -> click.Command:
     @options(TrainSettings, without=foreign_settings(method))
     @json_option
     def command(as_json: bool, **settings: Any) -> None:
+        store = checked(method, TrainSettings(**settings)).store
+        bdx_prep.open_store(str(store))  # these mistakes need not wait for torch to load
         from ..training import train
 
         run = train(method, **settings)

@@ -106,6 +106,13 @@ def blocked(domain: Domain) -> Split:
     return Split(domain[stop <= first], domain[(start >= first) & (stop <= second)], domain[start >= second])
 
 
+def by_file(domain: Domain) -> Split:
+    """Deal whole files about 70 / 10 / 20 by their hash, so that a file has one role in every store and task."""
+    tenths = np.array([int(row["sha256"], 16) % 10 for row in domain.store.recordings])
+    tenth = tenths[domain.store.recording[domain.indices]]
+    return Split(domain[tenth < 7], domain[tenth == 7], domain[tenth > 7])
+
+
 def random_thirds(domain: Domain, seed: int) -> Split:
     """The SA-MSDSCNN paper's split: 320 windows of each class, 7:2:1 at random. Neighbours overlap across it."""
     drawn = _draw(domain, PAPER_WINDOWS, np.random.default_rng(seed))

@@ -7,7 +7,19 @@ import numpy as np
 from bdx_prep import BdxError, Store
 
 from ..settings import SUPERVISED, TrainSettings
-from .splits import Domain, Split, blocked, check_match, class_names, few, fixed_test, held_out, random_thirds, select
+from .splits import (
+    Domain,
+    Split,
+    blocked,
+    by_file,
+    check_match,
+    class_names,
+    few,
+    fixed_test,
+    held_out,
+    random_thirds,
+    select,
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,8 @@ def divide(domain: Domain, role: str, settings: TrainSettings) -> Split:
     """Split a domain whose role is "source", "target", "fit" or "finetune"."""
     if settings.protocol == "blocked":
         return blocked(domain)
+    if settings.protocol == "recording":
+        return by_file(domain)
     if settings.protocol == "bearing":
         unseen = held_out(domain, settings.fold)
         if role == "target":
@@ -41,7 +55,7 @@ def make_task(method: str, settings: TrainSettings, store: Store, target_store: 
     by_fault = settings.protocol == "bearing"
     if method in SUPERVISED:
         domain = select(home, settings.cond or settings.tgt, classes, by_fault=by_fault)
-        split = divide(domain, method, settings)
+        split, known = divide(domain, method, settings), domain.labelled().labels
         training, validation, test = [split.training.labelled()], [split.validation.labelled()], split.test
         if settings.samples:
             training, validation = [few(training[0], settings.samples, settings.seed)], [split.validation.masked()]
@@ -51,6 +65,7 @@ def make_task(method: str, settings: TrainSettings, store: Store, target_store: 
         domains.append(select(target_store, settings.tgt, classes, by_fault=by_fault))
         source, target = divide(domains[0], "source", settings), divide(domains[1], "target", settings)
         training, validation, test = [source.training.labelled()], [source.validation.labelled()], target.test
+        known = domains[0].labelled().labels
         if shared := _files(training[0]) & _files(test):
             raise BdxError(
                 f"Source and target share {len(shared)} recordings, so the target's labels would reach training. "
@@ -61,14 +76,22 @@ def make_task(method: str, settings: TrainSettings, store: Store, target_store: 
             validation.append(target.validation.masked())
     if not len(test) or len(training[-1]) < 2 <= len(training):
         raise BdxError(
-            f"The recordings are too short for the {settings.protocol} protocol: a part of the split has no windows. "
-            "Build the store with a smaller --window or --hop, or a larger --max-windows."
+            "There are too few files for the recording protocol: a part of the split has none. Use --protocol blocked."
+            if settings.protocol == "recording"
+            else f"The recordings are too short for the {settings.protocol} protocol: a part of the split has no "
+            "windows. With many short files, add --protocol recording. Otherwise build the store with a smaller "
+            "--window or --hop, or a larger --max-windows."
         )
     if len(present := np.unique(training[0].labels)) < 2:
         found = f"only the class {classes[present[0]]!r}" if len(present) else "no labels"
         raise BdxError(
             f"The training windows have {found}, and training needs at least two classes. "
             "To look for a fault without labels, use `bdx-prep envelope`."
+        )
+    if settings.protocol == "recording" and (lost := np.setdiff1d(known, present)).size:
+        raise BdxError(
+            f"The class {classes[lost[0]]!r} has too few files for the recording protocol: none fell to training. "
+            "Use --protocol blocked."
         )
     return Task(classes, faults, training, validation, test, transfer=method != "fit")
 
