@@ -23,8 +23,16 @@ test: .venv/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist loadfile
 
-bench: .venv/bench.stamp
-	$(BIN)/python benchmarks/run.py $(ARGS)
+# fCWT needs NumPy 1, and so an environment of its own.
+.venv/fcwt/stamp:
+	$(PYTHON) -m venv .venv/fcwt
+	.venv/fcwt/bin/python -m pip install --quiet fCWT matplotlib "numpy<2"
+	@.venv/fcwt/bin/python -c "import fcwt" || { echo "fCWT needs FFTW (Debian: libfftw3-single3)."; exit 1; }
+	touch $@
+
+FCWT_PYTHON ?= .venv/fcwt/bin/python
+bench: .venv/bench.stamp $(if $(filter .venv/fcwt/%,$(FCWT_PYTHON)),.venv/fcwt/stamp)
+	FCWT_PYTHON=$(FCWT_PYTHON) $(BIN)/python benchmarks/run.py $(ARGS)
 
 # With a torch of the host's own: make gpu-check GPU_PYTHON=python3
 GPU_PYTHON ?= $(BIN)/python

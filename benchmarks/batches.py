@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 import zarr
-from harness import Row, best
+from harness import Row, best, call
 from PIL import Image
 
 import bdx_prep
 from bdx_prep.parallel import cores
-from bdx_train.data.splits import select
+from bdx_train.data.splits import select, spread
 from bdx_train.data.stream import Stream
 
 BATCH, PNG_FILES = 32, 2048
@@ -40,14 +40,16 @@ class ZarrImages(torch.utils.data.Dataset):
         return self.images[index]
 
 
-def each(batches, count: int) -> float:
-    next(batches)
-    return best(lambda: sum(1 for _ in islice(batches, count))) / (count * BATCH)
+def stream(path: str, buffer_mb: int) -> Stream:
+    store = bdx_prep.open_store(path)
+    domain = select(store, ",".join(store.conditions), store.classes)
+    return Stream(domain, batch=BATCH, seed=(0,), device=torch.device("cpu"), buffer=buffer_mb * 2**20)
 
 
 def loaded(data) -> float:
     sampler = torch.utils.data.RandomSampler(data, num_samples=BATCH * 400)
-    return each(iter(torch.utils.data.DataLoader(data, BATCH, sampler=sampler, num_workers=cores())), 100)
+    batches = iter(torch.utils.data.DataLoader(data, BATCH, sampler=sampler, num_workers=cores()))
+    return best(lambda: sum(1 for _ in islice(batches, 100))) / (100 * BATCH)
 
 
 def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
@@ -56,9 +58,8 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
 
 def at_size(raw: Path, scratch: Path, *, large: bool) -> list[Row]:
     store = bdx_prep.build("cwru", raw=raw, out=scratch / "batches.zarr", hop=50 if large else 500)
-    domain = select(store, ",".join(store.conditions), store.classes)
     (scratch / "png").mkdir(exist_ok=True)
-    for number, image in enumerate(store.images(domain.sample(PNG_FILES).indices)):
+    for number, image in enumerate(store.images(spread(len(store), PNG_FILES))):
         Image.fromarray(image).save(scratch / f"png/{number}.png")
     shards = list(Path(store.path, "image").glob("c.*"))
     peers = {
@@ -68,9 +69,9 @@ def at_size(raw: Path, scratch: Path, *, large: bool) -> list[Row]:
     }
     found = []
     for buffer in (2048,) if large else (2048, 128):
-        stream = Stream(domain, batch=BATCH, seed=(0,), device=torch.device("cpu"), buffer=buffer * 2**20)
-        work = f"Shuffled batches, {len(store):,} images, {'resident' if stream.resident else 'streamed'}"
-        seconds = each(stream.batches(), 1000)
-        found += [Row(work, peer, seconds, peer_seconds) for peer, peer_seconds in peers.items()]
+        work = f"{len(store):,} images, {'resident' if stream(store.path, buffer).resident else 'streamed'}"
+        setup = f"from batches import islice, stream; batches = stream({store.path!r}, {buffer}).batches()"
+        seconds, peak = call(setup, "sum(1 for _ in islice(batches, 1000))", repeats=5)
+        found += [Row(work, peer, seconds / (1000 * BATCH), theirs, peak) for peer, theirs in peers.items()]
     shutil.rmtree(store.path)
     return found

@@ -1,72 +1,56 @@
-"""Whole builds of CWRU, each in a fresh process, beside batched PyWavelets.
+"""Whole builds beside batched PyWavelets.
 
-    python benchmarks/build.py RAW_FOLDER [--large]     the comparison; --large adds ten times the size (7 GB)
-    python benchmarks/build.py RAW_FOLDER --growth      bdx alone at 1, 10 and 30 times the size (21 GB)
-
-A larger data set is CWRU's 40 recordings several times over, each copy rotated so that it is no duplicate.
+Run as a script, with the folder of the CWRU files, it times bdx alone at 1, 10 and 30 times CWRU's size (21 GB).
 """
 
-import argparse
-import json
 import os
 import shutil
+import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
-from harness import Row, process, table
-from scipy.io import savemat
+from harness import HERE, Row, call, process, removal
+from inputs import SNAPSHOTS, multiply, snapshots
 
 import bdx_prep
-from bdx_prep.catalog import load_entry
-from bdx_prep.inventory import locate
 
-PEER = "batched PyWavelets and np.save, every core"
-
-
-def multiply(raw: Path, folder: Path, times: int) -> Path:
-    """Write `times` copies of CWRU into `folder`, with a catalogue that calls them cwru, and return its path."""
-    folder.mkdir()
-    files = []
-    for source in locate(load_entry("cwru"), raw=raw).sources:
-        samples, number = bdx_prep.read(source.url, channel=source.channel).samples, int(Path(source.file).stem)
-        for copy in range(times):
-            name = f"{number}-{copy}.mat"
-            savemat(folder / name, {f"X{number:03}_DE_time": np.roll(samples, copy)[:, None]})
-            files.append({"file": name, "label": source.label, "condition": source.condition, "rate": source.rate})
-    (folder / "datasets.yaml").write_text(json.dumps({"cwru": {"raw": ".", "files": files}}))
-    return folder / "datasets.yaml"
+PEER = "batched PyWavelets and np.save"
 
 
 def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
-    """`raw` holds CWRU's files. Everything written into `scratch` is removed again."""
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        out, copies = Path(folder, "out"), Path(folder, "copies")
-        clear = partial(shutil.rmtree, out, ignore_errors=True)
+    out = scratch / "out"
 
-        def peer(files: Path) -> float:
-            with patch.dict(os.environ, OPENBLAS_NUM_THREADS="1"):  # it has a process on every core
-                script = Path(__file__).with_name("build_peer.py")
-                return process("python", script, files, out, repeats=1, before=clear)[0]
-
-        command = "bdx-prep", "cwru", "--transform", "cwt", "--out", out
-        first, peak = process(*command, "--raw", raw, before=clear)
-        repeat, repeat_peak = process(*command, "--raw", raw)
-        found = [
-            Row("bdx-prep cwru, whole process", PEER, first, peer(raw), peak),
-            Row("A repeat of a finished build", "the first build", repeat, first, repeat_peak),
+    def beside_peer(size: str, dataset: str, files: Path, **where: Path) -> list[Row]:
+        ((option, value),) = where.items()
+        command = "bdx-prep", dataset, "--transform", "cwt", "--out", out, f"--{option}", value
+        work = f"bdx_prep.build({dataset!r}, transform='cwt', out={str(out)!r}, {option}={str(value)!r})"
+        loaded, loaded_peak = call("import bdx_prep", work, before=removal(out))
+        whole, peak = process(*command, clear=out)
+        repeat, repeat_peak = process(*command)
+        copy, _ = call("", f"shutil.copytree({str(out)!r}, {f'{out}-copy'!r})", before=removal(f"{out}-copy"))
+        shutil.rmtree(f"{out}-copy")
+        with patch.dict(os.environ, OPENBLAS_NUM_THREADS="1"):  # it has a process on every core
+            peer, _ = process("python", HERE / "build_peer.py", files, out, repeats=1 + (files == raw), clear=out)
+        shutil.rmtree(out)
+        return [
+            Row(f"{size}, command", PEER, whole, peer, peak),
+            Row(f"{size}, function", PEER, loaded, peer, loaded_peak),
+            Row(f"{size}, command", "copying the store", whole, copy, peak),
+            Row(f"{size}, a repeat", "the first build", repeat, whole, repeat_peak),
         ]
-        if large:
-            seconds, peak = process(*command, "--config", multiply(raw, copies, 10), repeats=2, before=clear)
-            found.insert(1, Row("The same at ten times the size", PEER, seconds, peer(copies), peak))
+
+    found = beside_peer("CWRU", "cwru", raw, raw=raw)
+    if large:
+        copies, short = multiply(raw, scratch / "copies", 10), snapshots(scratch / "short")
+        found += beside_peer("10 × CWRU", "cwru", copies.parent, config=copies)
+        found += beside_peer(f"{SNAPSHOTS:,} short CSV files", "short", short.parent, config=short)
     return found
 
 
-def growth(raw: Path, scratch: Path) -> None:
+def growth(raw: Path) -> None:
     for times in (1, 10, 30):
-        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        with tempfile.TemporaryDirectory() as folder:
             config, out = multiply(raw, Path(folder, "copies"), times), Path(folder, "out")
             before = os.times()
             seconds, peak = process("bdx-prep", "cwru", "--config", config, "--out", out, repeats=1)
@@ -76,12 +60,4 @@ def growth(raw: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("raw", type=Path)
-    parser.add_argument("--large", action="store_true")
-    parser.add_argument("--growth", action="store_true")
-    options, temporary = parser.parse_args(), Path(tempfile.gettempdir())
-    if options.growth:
-        growth(options.raw, temporary)
-    else:
-        print(table(rows(options.raw, temporary, options.large)))
+    growth(Path(sys.argv[1]))

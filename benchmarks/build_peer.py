@@ -28,18 +28,26 @@ def images(windows: np.ndarray) -> np.ndarray:
     return (STRETCH @ (85 * np.log10(share) + 255.5)).astype(np.uint8)
 
 
+def load(path: Path) -> np.ndarray:
+    """Return the windows of one of CWRU's files, or of a CSV file of time and acceleration."""
+    if path.suffix == ".csv":
+        samples = np.loadtxt(path, np.float32, delimiter=",", skiprows=1, usecols=1)
+    else:
+        number = int(path.stem.split("-")[0])
+        name = f"X{number:03}_DE_time"
+        samples = loadmat(path, variable_names=[name])[name].ravel().astype(np.float32)
+        samples = soxr.resample(samples, 48_000, 12_000) if number <= 100 else samples
+    return np.lib.stride_tricks.sliding_window_view(samples, 1024)[::500]
+
+
 def convert(path: Path, out: Path) -> None:
-    number = int(path.stem.split("-")[0])
-    name = f"X{number:03}_DE_time"
-    samples = loadmat(path, variable_names=[name])[name].ravel().astype(np.float32)
-    if number <= 100:
-        samples = soxr.resample(samples, 48_000, 12_000)
-    windows = np.lib.stride_tricks.sliding_window_view(samples, 1024)[::500]
+    windows = load(path)
     np.save(out / path.stem, np.concatenate([images(windows[at : at + 64]) for at in range(0, len(windows), 64)]))
 
 
 if __name__ == "__main__":
     raw, out = map(Path, sys.argv[1:])
     out.mkdir()
+    files = [*raw.rglob("*.mat"), *raw.rglob("*.csv")]
     with Pool(len(os.sched_getaffinity(0))) as pool:
-        pool.map(partial(convert, out=out), sorted(raw.rglob("*.mat")), chunksize=1)
+        pool.map(partial(convert, out=out), files, chunksize=1 + len(files) // 200)

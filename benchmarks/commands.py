@@ -1,38 +1,56 @@
-"""Whole commands beside a bare import, and a sweep beside its commands one after another."""
+"""Commands and training beside a bare import, and a sweep beside its commands one after another."""
 
-import shutil
 from itertools import permutations
 from pathlib import Path
 
-from harness import Row, process
+from harness import Row, call, process
 
 import bdx_prep
 
+QUICK = {  # a command, and its exit status
+    "bdx-prep --help": 0,
+    "bdx-train --help": 0,
+    "bdx-prep cwru --no-such-option": 2,
+    "bdx-prep cwru --hop 0": 1,
+    "bdx-train lmmd --src 0": 1,
+}
+
 
 def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
-    numpy, torch = (process("python", "-c", f"import {name}", repeats=5)[0] for name in ("numpy", "torch"))
-    found = [
-        Row(f"{command} --help", "import numpy", process(command, "--help", repeats=10)[0], numpy)
-        for command in ("bdx-prep", "bdx-train")
-    ]
-    cwt, gadf = (bdx_prep.build("cwru", raw=raw, transform=t, out=scratch / f"{t}.zarr").path for t in ("cwt", "gadf"))
-    compact = ["--store", cwt, "--preset", "compact", "--device", "cpu"]
-    here = ["--out", scratch / "run", "--overwrite"]
-    seconds, peak = process("bdx-train", "lmmd", "--src", 0, "--tgt", 3, *compact, *here, repeats=2)
-    found.append(Row("A compact run with its report", "import torch", seconds, torch, peak))
+    numpy, torch = (
+        process("python", "-c", f"import {name}", repeats=n)[0] for name, n in (("numpy", 10), ("torch", 5))
+    )
+    found = []
+    for command, status in QUICK.items():
+        seconds, peak = process(*command.split(), repeats=10, status=status)
+        found.append(Row(f"`{command}`", "import numpy", seconds, numpy, peak))
+
+    def beside_torch(work: str, measured: tuple[float, float]) -> None:
+        found.append(Row(work, "import torch", measured[0], torch, measured[1]))
+
+    def store(name: str, **options: object) -> str:
+        return bdx_prep.build("cwru", raw=raw, out=scratch / f"{name}.zarr", **options).path
+
+    cwt, gadf, run = store("cwt"), store("gadf", transform="gadf"), str(scratch / "run")
+    compact, here = ["--preset", "compact", "--device", "cpu"], ["--out", run, "--overwrite"]
+    lmmd = ["bdx-train", "lmmd", *compact, *here]
+    beside_torch("A compact run with its report", process(*lmmd, "--store", cwt, "--src", 0, "--tgt", 3))
+    options = {"store": cwt, "src": 0, "tgt": 3, "preset": "compact", "device": "cpu", "out": run, "overwrite": True}
+    beside_torch("The same, function", call("import bdx_train", f"bdx_train.train('lmmd', **{options})"))
+    beside_torch("report: the page, and figures for a paper", process("bdx-train", "report", run))
+    if large:
+        dense = store("dense", hop=50)
+        beside_torch("A compact run, 10 × the windows", process(*lmmd, "--store", dense, "--src", 0, "--tgt", 3))
 
     process("bdx-train", "fit", "--store", gadf, "--cond", 0, "--steps", 1, "--out", scratch / "source", repeats=1)
-    tuning = ["--store", gadf, "--from", scratch / "source", "--tgt", 3, "--samples", 80, "--device", "cpu"]
-    seconds, peak = process("bdx-train", "finetune", *tuning, *here, repeats=1)
-    found.append(Row("finetune --from, 80 samples, with its report", "import torch", seconds, torch, peak))
+    tuning = ["bdx-train", "finetune", "--store", gadf, "--from", scratch / "source", "--tgt", 3, "--device", "cpu"]
+    for samples in (20, 80):
+        beside_torch(f"finetune --from, {samples} samples", process(*tuning, "--samples", samples, *here, repeats=2))
 
     serial = sum(
-        process("bdx-train", "lmmd", "--src", src, "--tgt", tgt, *compact, *here, "--no-report", repeats=1)[0]
+        process(*lmmd, "--store", cwt, "--src", src, "--tgt", tgt, "--no-report", repeats=1)[0]
         for src, tgt in permutations(range(4), 2)
     )
-    sweep = ["--methods", "lmmd", "--seeds", 1, "--out", scratch / "sweep"]
-    seconds = process("bdx-train", "sweep", *sweep, *compact, repeats=1)[0]
-    found.append(Row("A sweep of 12 compact runs", "the 12 commands, no reports", seconds, serial))
-    for store in (cwt, gadf):
-        shutil.rmtree(store)
-    return found
+    sweep = ["--store", cwt, "--methods", "lmmd", "--seeds", 1, "--out", scratch / "sweep"]
+    seconds, peak = process("bdx-train", "sweep", *sweep, *compact, repeats=1)
+    return [*found, Row("A sweep of 12 compact runs", "the 12 commands, no reports", seconds, serial, peak)]

@@ -1,15 +1,19 @@
-"""Print each installed CWT library's seconds for one 1024-sample window on one core, to magnitudes only, as JSON.
+"""Print each installed CWT library's seconds for one window on one core, to magnitudes only, as JSON.
+
+    python benchmarks/cwt_peers.py LENGTH
 
 It imports nothing of bdx, because fCWT needs NumPy 1 and so an environment of its own.
 """
 
 import json
+import sys
 import timeit
 from importlib.util import find_spec
 
 import numpy as np
 
-WINDOWS = np.random.default_rng(0).normal(size=(128, 1024)).astype(np.float32)
+LENGTH = int(sys.argv[1])
+WINDOWS = np.random.default_rng(0).normal(size=(2**17 // LENGTH, LENGTH)).astype(np.float32)
 SCALES = 384 / np.arange(64, 0, -1)
 
 
@@ -38,7 +42,7 @@ def with_fcwt():
 
     morlet = fcwt.Morlet(2.0)
     scales = fcwt.Scales(morlet, fcwt.FCWT_LINFREQS, 12_000, 93.75, 6000, 64)
-    engine, out = fcwt.FCWT(morlet, 1, False, True), np.zeros((64, 1024), np.complex64)
+    engine, out = fcwt.FCWT(morlet, 1, False, True), np.zeros((64, LENGTH), np.complex64)
 
     def work(morlet=morlet):  # the engine does not keep its wavelet alive
         for window in WINDOWS:

@@ -1,6 +1,5 @@
 """Timing and reporting for all benchmarks. A result is a ratio to a peer in the same run."""
 
-import os
 import subprocess
 import sys
 import time
@@ -9,6 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bdx_prep.tables import markdown
+
+HERE = Path(__file__).parent
+# VmHWM, unlike getrusage of this process, does not inherit the parent's peak.
+_MEASURE = """
+import resource, shutil, time
+{setup}
+times = []
+for _ in range({repeats}):
+    {before}
+    start = time.perf_counter()
+    {work}
+    times.append(time.perf_counter() - start)
+own = next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(min(times), max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024)
+"""
 
 
 @dataclass(frozen=True)
@@ -30,25 +44,32 @@ def best(work: Callable[[], object], *, repeats: int = 3) -> float:
     return min(times)
 
 
-def process(*words: object, repeats: int = 3, before: Callable[[], object] = lambda: None) -> tuple[float, float]:
-    """Return the shortest wall time and the peak memory in MB of a program that lies beside this interpreter."""
+def call(setup: str, work: str, *, repeats: int = 3, before: str = "") -> tuple[float, float]:
+    """Return the shortest wall time of a statement in a fresh Python, and the peak memory in MB of any process."""
+    program = _MEASURE.format(setup=setup, before=before, work=work, repeats=repeats)
+    done = subprocess.run([sys.executable, "-c", program], cwd=HERE, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{work} failed:\n{done.stderr}")
+    seconds, peak = done.stdout.split()[-2:]
+    return float(seconds), float(peak)
+
+
+def process(*words: object, repeats: int = 3, clear: Path | None = None, status: int = 0) -> tuple[float, float]:
+    """The same for a program that lies beside this interpreter. The folder `clear` is removed before each run."""
     command = [str(Path(sys.executable).with_name(str(words[0]))), *map(str, words[1:])]
-    results = []
-    for _ in range(repeats):
-        before()
-        start = time.perf_counter()
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            raise subprocess.CalledProcessError(child.returncode, command)
-        results.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
-    return min(results)
+    work = f"assert subprocess.run({command}).returncode == {status}"
+    return call("import subprocess", work, repeats=repeats, before=removal(clear) if clear else "")
+
+
+def removal(folder: Path) -> str:
+    return f"shutil.rmtree({str(folder)!r}, ignore_errors=True)"
 
 
 def table(rows: Iterable[Row]) -> str:
     def duration(seconds: float) -> str:
-        return f"{seconds:.2f} s" if seconds >= 0.01 else f"{seconds * 1e6:,.1f} µs"
+        if seconds >= 0.05:
+            return f"{seconds:.2f} s"
+        return f"{seconds * 1e3:.1f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} µs"
 
     def cells(row: Row) -> Sequence[str]:
         ratio = row.peer_seconds / row.seconds

@@ -1,32 +1,33 @@
-"""A diagnosis of 10 s of simulated 12 kHz signal in a MATLAB file, with its envelope evidence, by a compact run."""
+"""Diagnoses by a compact run: one file, a folder, and a folder of thousands of short files."""
 
 from pathlib import Path
 
-from harness import Row, best, process
-from scipy.io import savemat
+from harness import Row, call, process
+from inputs import SNAPSHOTS, snapshots
 
 import bdx_prep
 import bdx_train
-from bdx_prep.simulate import RATE, simulate_rig, simulate_signal
 
-SECONDS, RPM = 10, 1800
+PEER = "PyWavelets and the same network"
+SETUP = "import os; os.environ['OPENBLAS_NUM_THREADS'] = '1'; from predict_peer import script"
 
 
 def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
-    store = bdx_prep.build("demo", config=simulate_rig(scratch, seconds=4), out=scratch / "demo.zarr")
-    options = {"src": 1200, "tgt": 1800, "steps": 50, "preset": "compact", "report": False}
-    run, file = bdx_train.train("lmmd", store=store.path, out=scratch / "run", **options), scratch / "new.mat"
-    savemat(file, {"acceleration": simulate_signal("inner", rpm=RPM, seconds=SECONDS, seed=1), "fs": float(RATE)})
-    loaded = best(lambda: run.predict(file, rpm=RPM), repeats=6)
-    whole, peak = process("bdx-train", "predict", run.path, file, "--rpm", RPM)
-    torch, _ = process("python", "-c", "import torch")
-    return [
-        Row(f"Diagnose {SECONDS} s of signal, once loaded", "real time", loaded, SECONDS),
-        Row(
-            "bdx-train predict, whole process",
-            "import torch",
-            whole,
-            torch,
-            peak,
-        ),
-    ]
+    store = bdx_prep.build("cwru", raw=raw, out=scratch / "cwru.zarr")
+    options = {"src": 0, "tgt": 3, "preset": "compact", "device": "cpu", "report": False}
+    run = str(bdx_train.train("lmmd", store=store.path, out=scratch / "run", **options).path)
+    inputs = {"One file of 10 s": next(raw.rglob("105.mat")), "CWRU's 40 files": raw}
+    if large:
+        inputs[f"{SNAPSHOTS:,} short CSV files"] = snapshots(scratch / "short").parent
+    found = []
+    for name, files in inputs.items():
+        theirs = f"script({run!r}, {str(files)!r})"
+        whole, peak = process("bdx-train", "predict", run, files, repeats=2)
+        peer, _ = process("python", "-c", f"{SETUP}; {theirs}", repeats=2)
+        found.append(Row(f"{name}, command", PEER, whole, peer, peak))
+        loaded, peak = call(
+            f"import bdx_train; run = bdx_train.load_run({run!r})", f"run.predict({str(files)!r})", repeats=2
+        )
+        peer, _ = call(SETUP, theirs, repeats=2)
+        found.append(Row(f"{name}, function", PEER, loaded, peer, peak))
+    return found

@@ -1,4 +1,4 @@
-"""Time bdx beside its peers, and write the table of docs/speed.md. Use a quiet machine."""
+"""Time bdx beside its peers, and write the table of docs/speed.md. Use a quiet Linux machine."""
 
 import argparse
 import os
@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("--raw", type=Path, help="the CWRU files; default: $BDX_TEST_DATA/cwru")
     parser.add_argument("--small", action="store_true", help="leave out the rows at ten times CWRU's size")
     arguments = parser.parse_args()
-    raw = arguments.raw or Path(os.environ.get("BDX_TEST_DATA", ""), "cwru")
+    raw = (arguments.raw or Path(os.environ.get("BDX_TEST_DATA", ""), "cwru")).resolve()
     if not raw.is_dir():
         parser.error("give the folder of the CWRU files with --raw")
     page = PAGE.read_text("utf-8")
