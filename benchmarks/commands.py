@@ -23,7 +23,7 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
     found = []
     for command, status in QUICK.items():
         seconds, peak = process(*command.split(), repeats=10, status=status)
-        found.append(Row(f"`{command}`", "import numpy", seconds, numpy, peak))
+        found.append(Row(command, "import numpy", seconds, numpy, peak))
 
     def beside_torch(work: str, measured: tuple[float, float]) -> None:
         found.append(Row(work, "import torch", measured[0], torch, measured[1]))

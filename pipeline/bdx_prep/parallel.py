@@ -16,7 +16,7 @@ from .terminal import log, progress
 
 T = TypeVar("T")
 
-_BATCH = 16  # tasks sent to a process at a time
+_BATCHES = 20  # of tasks, sent to each process
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
@@ -99,9 +99,9 @@ class Workers:
 
 
 def _in_processes(count: int, calls: Sequence[Callable[[], T]], advance: Callable[[], None]) -> list[T]:
-    pool, results = processes(count, threads=1), []
+    pool, results, size = processes(count, threads=1), [], 1 + len(calls) // (count * _BATCHES)
     try:
-        for future in [pool.submit(_call_all, calls[at : at + _BATCH]) for at in range(0, len(calls), _BATCH)]:
+        for future in [pool.submit(_call_all, calls[at : at + size]) for at in range(0, len(calls), size)]:
             batch, warnings = future.result()
             for warning in warnings:
                 log.warning("%s", warning)
@@ -109,7 +109,9 @@ def _in_processes(count: int, calls: Sequence[Callable[[], T]], advance: Callabl
                 results.append(result)
                 advance()
     except BrokenExecutor as error:
-        raise BdxError("A worker died, perhaps for lack of memory. Repeat the command with fewer --workers.") from error
+        raise BdxError(
+            "A worker died, perhaps for lack of memory. Free some, or build with fewer --workers."
+        ) from error
     finally:
         pool.shutdown(kill_workers=True)
     return results

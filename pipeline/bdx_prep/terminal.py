@@ -3,6 +3,8 @@
 Notices go through the "bdx" logger, so a notebook sees warnings only, until it sets that logger to INFO.
 """
 
+import atexit
+import gc
 import json
 import logging
 import re
@@ -35,6 +37,9 @@ class Commands(click.Group):
     """A command group that shows notices and turns a user's mistake into one message without a traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Imports make many lasting objects, and searching them for garbage would take a fifth of a short command.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         log.handlers, log.propagate = [_Stderr()], False
         log.setLevel(logging.INFO)
         try:

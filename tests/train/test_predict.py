@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from click.testing import CliRunner
 from scipy.io import savemat
 
@@ -15,6 +16,7 @@ from bdx_prep.terminal import Commands
 from bdx_prep.windows import resample
 from bdx_train import load_run, train
 from bdx_train.cli.diagnose import predict
+from bdx_train.diagnosis import predict as prediction
 
 INNER = simulate_signal("inner", rpm=1200, seconds=2, seed=7)
 
@@ -123,6 +125,29 @@ def test_bad_files_fail_alone_and_set_the_status(run, tmp_path):
         assert cause in row["error"]
         assert row["label"] is None
     assert "4 of 5 files" in result.stderr
+
+
+@pytest.mark.parametrize("many", [1000, 2], ids=["threads", "processes"])
+def test_files_side_by_side_get_the_answers_they_get_alone(run, rig, monkeypatch, many):
+    monkeypatch.setattr(prediction, "_MANY", many)
+    monkeypatch.setattr(prediction, "cores", lambda: 2)
+    files, threads = [*sorted((rig.parent / "simulated").glob("*_1200.*")), "absent.npy"], torch.get_num_threads()
+    together, alone = run.predict(files), [run.predict(file)[0] for file in files]
+    assert [(d.file, d.label, d.verdict, d.error) for d in together] == [
+        (d.file, d.label, d.verdict, d.error) for d in alone
+    ]
+    assert len({d.label for d in together}) > 2
+    for one, other in zip(together, alone, strict=True):
+        np.testing.assert_allclose(one.probabilities, other.probabilities, atol=1e-5)
+    assert torch.get_num_threads() == threads
+
+
+def test_very_large_files_take_turns(tmp_path, monkeypatch):
+    monkeypatch.setattr(prediction, "cores", lambda: 4)
+    monkeypatch.setattr(prediction, "_MOST_BYTES", 1000)
+    for size, count in ((10, 4), (500, 2), (5000, 1)):
+        (tmp_path / "a.csv").write_bytes(bytes(size))
+        assert prediction._at_once([str(tmp_path / "a.csv"), *["absent.csv"] * 9]) == count
 
 
 def test_the_table_names_no_class_for_an_unfamiliar_recording(run, tmp_path):

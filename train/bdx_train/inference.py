@@ -1,5 +1,6 @@
 """Images through a trained network, in float32 on every device, so that a prediction repeats a run's scores."""
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +19,9 @@ def infer(model: Network, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the features and logits of uint8 images (n, y, x)."""
     device = next(model.eval().parameters()).device
     tensor = torch.from_numpy(images if len(images) else np.zeros((1, *images.shape[1:]), np.uint8))
-    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    # The flags belong to the whole process, so threads on the CPU leave them alone.
+    exact = torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if device.type == "cuda" else nullcontext()
+    with torch.inference_mode(), exact:
         features = torch.cat([model.features(batch) for batch in tensor.to(device).split(_BATCH)])
         return features[: len(images)].cpu().numpy(), model.classify(features)[: len(images)].cpu().numpy()
 

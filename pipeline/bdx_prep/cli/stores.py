@@ -1,7 +1,5 @@
 """Build and check a store."""
 
-import atexit
-import gc
 import os
 from typing import Any
 
@@ -20,10 +18,7 @@ from .summary import print_store
 def build(context: click.Context, /, as_json: bool, **settings: Any) -> None:
     """Build the store of this data set."""
     BuildSettings(**settings)  # a wrong value need not wait for the imports
-    # Start-up and exit are half of a small build. Spare them idle BLAS threads and the collector's walks over Numba.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads slow the start-up
     from .. import builder
 
     print_store(builder.build(str(context.info_name), **settings), as_json=as_json)

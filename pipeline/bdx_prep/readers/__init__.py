@@ -36,16 +36,23 @@ def _clock_rates(clock: Sequence[Column], values: Sequence[np.ndarray]) -> list[
     return [fitted] if fitted else []
 
 
-def read(path: str | Path, *, channel: str | int | None = None, rate: float | None = None) -> Signal:
+def read(
+    path: str | Path, *, channel: str | int | None = None, rate: float | None = None, prefer: str | int | None = None
+) -> Signal:
     """Read one channel of a recording, from a path or an fsspec URL.
 
     `channel` is a name or glob in any letter case, or a 0-based column; it may be left out where only one column
     could be vibration. `rate`, in Hz, must be within 1% of the file's own, if it has one. Where neither gives a rate,
-    `Signal.rate` is None. Missing values are NaN.
+    `Signal.rate` is None. Missing values are NaN. Without `channel`, `prefer` is read where the file has it.
     """
     _check_rate(rate)
     with opened(str(path)) as contents:
-        column = channels.choose(contents, channel, PurePath(path).stem)
+        try:
+            column = channels.choose(contents, prefer if channel is None else channel, PurePath(path).stem)
+        except BdxError:
+            if channel is not None or len(found := channels.candidates(contents)) != 1:
+                raise
+            (column,) = found
         clock = channels.clock_for(column, contents.columns)
         samples, *times = contents.load([column, *clock])
         settled = rates.settle([*column.facts.rates, *_clock_rates(clock, times)], rate)

@@ -72,10 +72,4 @@ def read(
         channel = known["asked_channel"] if channel is None else channel
         signal = readers.read(file, channel=channel, rate=known["original_rate"])
         return replace(signal, rpm=known["rpm"])
-    if channel is None and usual is not None:
-        try:
-            return readers.read(file, channel=usual, rate=rate)
-        except BdxError:
-            if len(readers.describe(file).candidates) != 1:
-                raise
-    return readers.read(file, channel=channel, rate=rate)
+    return readers.read(file, channel=channel, rate=rate, prefer=usual)

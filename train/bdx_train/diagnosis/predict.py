@@ -1,18 +1,20 @@
 """Diagnose recordings with a finished run, through the functions that built its store."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 
 from bdx_prep import transforms
 from bdx_prep.bearings import check_orders, check_rpm
 from bdx_prep.errors import BdxError
 from bdx_prep.evidence import envelope
+from bdx_prep.parallel import Workers, cores
 from bdx_prep.readers import Signal
-from bdx_prep.terminal import progress
 from bdx_prep.windows import check_samples, resample, slice_windows
 
 from .. import inference
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 
 _BLOCK = 64  # windows whose images are in memory at once
 _WAVEFORM = 4000  # points
+_MANY = 1000  # from here on, processes repay their start
+_MOST_WORKERS, _MOST_BYTES = 8, 2**30
 
 
 def predict(
@@ -44,23 +48,43 @@ def predict(
     """
     rpm = None if rpm is None else check_rpm(rpm)
     orders = None if orders is None else check_orders(orders)
-    recordings, stored = expand(inputs, rate=rate), run.config["input"]
+    recordings = expand(inputs, rate=rate)
     _ = run.model, run.calibration  # a damaged run is one error, not one for each file
-    diagnoses = []
-    with progress("Diagnosing", len(recordings)) if len(recordings) > 1 else nullcontext(lambda: None) as advance:
-        for item in recordings:
-            name = item if isinstance(item, str) else item.file
-            try:
-                known = recall(item, run.config) if isinstance(item, str) else {}
-                if isinstance(item, str):
-                    item = read(item, known, rate=rate, channel=channel, usual=stored["channel"])
-                diagnoses.append(
-                    _diagnose(run, replace(item, file=name, rpm=rpm or item.rpm), orders or known.get("orders"))
-                )
-            except (BdxError, OSError) as error:
-                diagnoses.append(Diagnosis(name, classes=run.classes, error=str(error).removeprefix(f"{name}: ")))
-            advance()
-    return diagnoses
+    count, threads = _at_once(recordings), torch.get_num_threads()
+    attempt = partial(_attempt, run, max(threads // count, 1), rate, channel, rpm, orders)
+    if len(recordings) == 1:
+        return [attempt(recordings[0])]
+    try:
+        tasks = [(item,) for item in recordings]
+        return Workers(count).map(attempt, tasks, description="Diagnosing", apart=len(tasks) >= _MANY)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _at_once(recordings: Sequence[str | Signal]) -> int:
+    """Return how many recordings to diagnose side by side. Very large files take turns, to bound the memory."""
+    sizes = [os.path.getsize(item) for item in recordings if isinstance(item, str) and os.path.isfile(item)]
+    return max(min(cores(), len(recordings), _MOST_WORKERS, _MOST_BYTES // max([1, *sizes])), 1)
+
+
+def _attempt(
+    run: "Run",
+    threads: int,
+    rate: float | None,
+    channel: str | int | None,
+    rpm: float | None,
+    orders: Mapping[str, float] | None,
+    item: str | Signal,
+) -> Diagnosis:
+    torch.set_num_threads(threads)
+    name = item if isinstance(item, str) else item.file
+    try:
+        known = recall(item, run.config) if isinstance(item, str) else {}
+        if isinstance(item, str):
+            item = read(item, known, rate=rate, channel=channel, usual=run.config["input"]["channel"])
+        return _diagnose(run, replace(item, file=name, rpm=rpm or item.rpm), orders or known.get("orders"))
+    except (BdxError, OSError) as error:
+        return Diagnosis(name, classes=run.classes, error=str(error).removeprefix(f"{name}: "))
 
 
 def _diagnose(run: "Run", signal: Signal, orders: Mapping[str, float] | None) -> Diagnosis:
