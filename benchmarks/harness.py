@@ -67,7 +67,7 @@ def removal(folder: Path) -> str:
 
 def table(rows: Iterable[Row]) -> str:
     def duration(seconds: float) -> str:
-        if seconds >= 0.05:
+        if seconds >= 0.1:
             return f"{seconds:.2f} s"
         return f"{seconds * 1e3:.1f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} µs"
 
