@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import pywt
@@ -8,12 +12,12 @@ from torch.nn import functional
 import bdx_prep
 from bdx_prep.transforms import cwt as cwt_module
 from bdx_prep.transforms import filterbank
-from bdx_prep.transforms._filter_kernels import centre, filter_pair
+from bdx_prep.transforms._filter_kernels import centre, filter_pack
 
 
 def kernel_magnitudes(pair):
     plan, out = filterbank.make_plan(cwt_module.design, pair.shape[1]), np.empty((2, 64, 256), np.float32)
-    filter_pair(centre(pair)[0], plan, filterbank.make_scratch(plan), out)
+    filter_pack(centre(pair)[0], plan, filterbank.make_scratch(plan), out)
     return out * np.ptp(pair, axis=1)[:, None, None]
 
 
@@ -52,6 +56,21 @@ def test_cwt_matches_pywavelets(samples, length):
         assert np.abs(image - literal_image(expected)).max() <= 1
         assert np.mean(image != literal_image(expected)) < 0.01
     assert np.abs(images[0].astype(int) - images[1]).max() > 50
+
+
+def test_a_processor_with_narrow_vectors_draws_the_same_images(tmp_path):
+    windows = np.random.default_rng(0).normal(size=(7, 5000)).astype(np.float32)
+    np.save(tmp_path / "windows.npy", windows)
+    code = (
+        "import numpy as np, bdx_prep; from bdx_prep.transforms._lanes import LANES; assert LANES == 8;"
+        "np.save('images.npy', bdx_prep.cwt(np.load('windows.npy')))"
+    )
+    subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True
+    )
+    gaps = np.abs(np.load(tmp_path / "images.npy").astype(int) - bdx_prep.cwt(windows))
+    assert gaps.max() <= 1
+    assert gaps.mean() < 1e-3
 
 
 def test_linear_scale(samples):

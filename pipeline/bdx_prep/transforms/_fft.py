@@ -1,4 +1,4 @@
-"""Eight Fourier transforms side by side in the vector lanes, of any size 2^a * 3^b.
+"""Fourier transforms side by side in the vector lanes, of any size 2^a * 3^b.
 
 Complex rows are stored as a vector of real parts followed by a vector of imaginary parts.
 """
@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ._lanes import inline, kernel, load, splat, store
+from ._lanes import LANES, inline, kernel, load, splat, store
+
+_CACHED = 3072 // LANES  # rows that stay in the first-level cache through all their passes
 
 
 def fast_size(least: int) -> int:
@@ -29,18 +31,15 @@ def _store_turned(work: np.ndarray, row: int, re: Any, im: Any, turn: Any) -> No
 
 
 @kernel
-def inverse_fft(work: np.ndarray, turns: np.ndarray) -> bool:
-    """Decimate in frequency, in place and without scaling. Read the result with `output`.
-
-    Return whether a last butterfly is left for `output`, whose callers may need only some of the results.
-    """
-    span = size = turns.size
+def _passes(work: np.ndarray, turns: np.ndarray, rows: int, longest: int) -> int:
+    """Split a transform of `rows` rows into transforms of at most `longest` rows, and return their size."""
+    span, size = rows, turns.size
     half, sine = splat(0.5), splat(np.sqrt(0.75))
-    while span % 3 == 0:
-        third, stride = span // 3, size // span
+    while span > longest and span % 3 == 0:
+        third, stride, blocks = span // 3, size // span, rows // span
         for j in range(third):
             w1, w2 = turns[j * stride], turns[2 * j * stride]
-            for block in range(stride):
+            for block in range(blocks):
                 a = j + block * span
                 b, c = a + third, a + 2 * third
                 ar, ai, br, bi = load(work, 2 * a), load(work, 2 * a + 1), load(work, 2 * b), load(work, 2 * b + 1)
@@ -52,11 +51,11 @@ def inverse_fft(work: np.ndarray, turns: np.ndarray) -> bool:
                 _store_turned(work, b, mr - sine * ni, mi + sine * nr, w1)
                 _store_turned(work, c, mr + sine * ni, mi - sine * nr, w2)
         span = third
-    while span >= 4:
-        quarter, stride = span // 4, size // span
+    while span > longest:
+        quarter, stride, blocks = span // 4, size // span, rows // span
         for j in range(quarter):
             w1, w2, w3 = turns[j * stride], turns[2 * j * stride], turns[3 * j * stride]
-            for block in range(stride):
+            for block in range(blocks):
                 a = j + block * span
                 b, c, d = a + quarter, a + 2 * quarter, a + 3 * quarter
                 ar, ai, br, bi = load(work, 2 * a), load(work, 2 * a + 1), load(work, 2 * b), load(work, 2 * b + 1)
@@ -69,6 +68,21 @@ def inverse_fft(work: np.ndarray, turns: np.ndarray) -> bool:
                 _store_turned(work, c, mr - ni, mi + nr, w1)
                 _store_turned(work, d, mr + ni, mi - nr, w3)
         span = quarter
+    return span
+
+
+@kernel
+def inverse_fft(work: np.ndarray, turns: np.ndarray) -> bool:
+    """Decimate in frequency, in place and without scaling. Read the result with `output`.
+
+    Return whether a last butterfly is left for `output`, whose callers may need only some of the results.
+    """
+    span = turns.size
+    while span > 2:
+        # Blocks lie a power of two apart and would evict each other, so a large one has a pass to itself.
+        rows, longest = span, span - 1 if span > _CACHED else 2
+        for start in range(0, turns.size, rows):
+            span = _passes(work[2 * start * LANES :], turns, rows, longest)
     return span == 2
 
 

@@ -1,7 +1,7 @@
-"""Numba kernels that apply a bank of complex filters, eight filters side by side in the vector lanes.
+"""Numba kernels that apply a bank of complex filters, a group of filters side by side in the vector lanes.
 
-Only every fourth output is kept, so a window is split into its four phases, each with a quarter of every filter. Two
-windows go together: their phases fill the lanes of one forward transform, and they share each load of the bank.
+Only every fourth output is kept, so a window is split into its four phases, each with a quarter of every filter. A pack
+of windows goes together: their phases fill the lanes of one forward transform, and they share each load of the bank.
 """
 
 from typing import Any, NamedTuple
@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._fft import inverse_fft, output
-from ._lanes import LANES, inline, interleave, kernel, load, root, splat, store
+from ._lanes import LANES, inline, kernel, load, root, splat, store, transpose
 from ._paint import paint
 
 PHASES = 4
+PACK = LANES // PHASES  # windows
 
 
 class Plan(NamedTuple):
-    """The tables for one length of window. Each group of eight filters has the size of FFT that its reach needs."""
+    """The tables for one length of window. Each group of filters has the size of FFT that its reach needs."""
 
     sizes: np.ndarray
     bank: np.ndarray  # spectra (group, bin, phase, real and imaginary, filter)
@@ -27,27 +28,27 @@ class Plan(NamedTuple):
 
 @kernel
 def centre(windows: np.ndarray) -> np.ndarray:
-    """Remove each window's mean and divide it by its swing. Return (pairs, length / 4, 2, 4).
+    """Remove each window's mean and divide it by its swing. Return (packs, length / 4, windows in a pack, 4).
 
     Unit swing keeps squares within float32 whatever the unit, and makes a flat window exactly zero.
     """
-    out = np.zeros((-(-len(windows) // 2), -(-windows.shape[1] // PHASES), 2, PHASES), np.float32)
+    out = np.zeros((-(-len(windows) // PACK), -(-windows.shape[1] // PHASES), PACK, PHASES), np.float32)
     for n in range(len(windows)):
-        window, pair = windows[n], out[n // 2].reshape(-1)[n % 2 * PHASES :]
+        window, pack = windows[n], out[n // PACK].reshape(-1)[n % PACK * PHASES :]
         total, low, high = 0.0, window[0], window[0]
         for t in range(window.size):
             total, low, high = total + window[t], min(low, window[t]), max(high, window[t])
         mean, gain = total / window.size, 1 / (np.float64(high) - np.float64(low)) if high > low else 0.0
         for t in range(window.size):
-            pair[np.uint64(2 * t - (t & 3))] = (window[t] - mean) * gain
+            pack[np.uint64((t >> 2) * LANES + (t & 3))] = (window[t] - mean) * gain
     return out
 
 
 @kernel
-def _spectra(pair: np.ndarray, turns: np.ndarray, order: np.ndarray, work: np.ndarray, out: np.ndarray) -> None:
+def _spectra(pack: np.ndarray, turns: np.ndarray, order: np.ndarray, work: np.ndarray, out: np.ndarray) -> None:
     zero = splat(0)
     for row in range(turns.size):
-        store(work, 2 * row, load(pair, row) if row < len(pair) else zero)
+        store(work, 2 * row, load(pack, row) if row < len(pack) else zero)
         store(work, 2 * row + 1, zero)
     unfinished = inverse_fft(work, turns)
     for k, row in enumerate(order):
@@ -57,23 +58,30 @@ def _spectra(pair: np.ndarray, turns: np.ndarray, order: np.ndarray, work: np.nd
 
 
 @inline
-def _add_product(re: Any, im: Any, spectra: np.ndarray, at: int, hr: Any, hi: Any) -> Any:
+def _add_product(re: Any, im: Any, spectra: np.ndarray, at: int, h: Any) -> Any:
     xr, xi = splat(spectra[np.uint64(at)]), splat(spectra[np.uint64(at + LANES)])
-    return re + xr * hr - xi * hi, im + xr * hi + xi * hr
+    return re + xr * h[0] - xi * h[1], im + xr * h[1] + xi * h[0]
+
+
+@inline
+def _complex(array: np.ndarray, row: int) -> Any:
+    return load(array, 2 * row), load(array, 2 * row + 1)
 
 
 @kernel
-def _filter(spectra: np.ndarray, bank: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
+def _filter(spectra: np.ndarray, bank: np.ndarray, out: np.ndarray) -> None:
+    zero, stride = splat(0), out.shape[1] // LANES
     for k in range(len(bank)):
-        ar = ai = br = bi = splat(0)
-        for phase in range(PHASES):
-            hr, hi = load(bank, 2 * (PHASES * k + phase)), load(bank, 2 * (PHASES * k + phase) + 1)
-            ar, ai = _add_product(ar, ai, spectra, 2 * LANES * k + phase, hr, hi)
-            br, bi = _add_product(br, bi, spectra, 2 * LANES * k + PHASES + phase, hr, hi)
-        store(first, 2 * k, ar)
-        store(first, 2 * k + 1, ai)
-        store(second, 2 * k, br)
-        store(second, 2 * k + 1, bi)
+        a, b = _complex(bank, PHASES * k), _complex(bank, PHASES * k + 1)
+        c, d = _complex(bank, PHASES * k + 2), _complex(bank, PHASES * k + 3)
+        for window in range(len(out)):
+            at = 2 * LANES * k + PHASES * window
+            re, im = _add_product(zero, zero, spectra, at, a)
+            re, im = _add_product(re, im, spectra, at + 1, b)
+            re, im = _add_product(re, im, spectra, at + 2, c)
+            re, im = _add_product(re, im, spectra, at + 3, d)
+            store(out, window * stride + 2 * k, re)
+            store(out, window * stride + 2 * k + 1, im)
 
 
 @kernel
@@ -94,45 +102,30 @@ def _pool(samples: np.ndarray, pools: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def _shuffle(a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, g: Any, h: Any) -> Any:
-    return interleave(a, e) + interleave(b, f) + interleave(c, g) + interleave(d, h)
-
-
-@kernel
-def _transpose(columns: np.ndarray, rows: np.ndarray) -> None:
-    """Three perfect shuffles transpose a tile of eight vectors."""
-    tiles = rows.shape[1] // LANES
-    for tile in range(tiles):
-        k = tile * LANES
-        left = load(columns, k), load(columns, k + 1), load(columns, k + 2), load(columns, k + 3)
-        right = load(columns, k + 4), load(columns, k + 5), load(columns, k + 6), load(columns, k + 7)
-        vectors = _shuffle(*_shuffle(*_shuffle(*(left + right))))  # type: ignore
-        for lane in range(LANES):
-            store(rows, lane * tiles + tile, vectors[lane])
-
-
-@kernel
-def filter_pair(pair: np.ndarray, plan: Plan, scratch: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` (1 or 2 windows, rows, columns) with magnitudes."""
-    spectra, samples, pools = scratch[2], scratch[3], plan.pools
+def filter_pack(pack: np.ndarray, plan: Plan, scratch: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` (up to `PACK` windows, rows, columns) with magnitudes."""
+    spectra, samples, pools = scratch[PACK], scratch[PACK + 1], plan.pools
+    tiles, pooled = len(pools) // LANES, pools[-1, 1] != len(pools)
     for group, size in enumerate(plan.sizes):
         turns, order = plan.turns[group, :size], plan.order[group, :size]
         if group == 0 or size != plan.sizes[group - 1]:
-            _spectra(pair, turns, order, scratch[0], spectra)
-        _filter(spectra, plan.bank[group, :size], scratch[0], scratch[1])
+            _spectra(pack, turns, order, scratch[0], spectra)
+        _filter(spectra, plan.bank[group, :size], scratch[: len(out)])
         for window in range(len(out)):
-            work, pooled = scratch[window], pools[-1, 1] != len(pools)
+            work = scratch[window]
             _magnitudes(work, order[: pools[-1, 1]], inverse_fft(work, turns), samples)
             if pooled:
                 _pool(samples, pools, work)
-            _transpose(work if pooled else samples, out[window, group * LANES : (group + 1) * LANES])
+            columns, rows = work if pooled else samples, out[window, group * LANES :]
+            for tile in range(tiles):
+                transpose(columns[tile * LANES * LANES :], rows, tile, tiles)
 
 
 @kernel
-def draw(pairs: np.ndarray, plan: Plan, floor_db: float, scratch: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` with the images of the windows that `centre` left in `pairs`."""
-    magnitudes = np.empty((2, len(plan.sizes) * LANES, len(plan.pools)), np.float32)
-    for first in range(0, len(out), 2):
-        images = out[first : first + 2]
-        filter_pair(pairs[first // 2], plan, scratch, magnitudes[: len(images)])
+def draw(packs: np.ndarray, plan: Plan, floor_db: float, scratch: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with the images of the windows that `centre` left in `packs`."""
+    magnitudes = np.empty((PACK, len(plan.sizes) * LANES, len(plan.pools)), np.float32)
+    for first in range(0, len(out), PACK):
+        images = out[first : first + PACK]
+        filter_pack(packs[first // PACK], plan, scratch, magnitudes[: len(images)])
         paint(magnitudes[: len(images)], floor_db, images)

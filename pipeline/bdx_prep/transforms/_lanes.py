@@ -1,4 +1,4 @@
-"""A Numba value of eight float32 lanes.
+"""A Numba value of float32 lanes: 16 with AVX-512, else 8.
 
 LLVM does not vectorise FFT butterflies by itself, because it cannot rule out overlap between their many rows.
 Spelling the vector out is portable: LLVM maps it to AVX, SSE or NEON registers.
@@ -8,7 +8,8 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import config, njit, types
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, overload, register_model
 
@@ -16,7 +17,9 @@ intrinsic: Any = _intrinsic  # its annotations count the typing context as an ar
 # Kernels are serial and release the GIL: Dask owns the parallelism.
 kernel: Any = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 inline: Any = njit(inline="always")
-LANES = 8
+# These are the features that Numba compiles for, and by which it keys its cache.
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore
+LANES = 16 if "+avx512f" in _FEATURES.split(",") else 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _PICKS = ir.VectorType(ir.IntType(32), LANES)
 
@@ -35,17 +38,17 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, _VECTOR)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [args[1]], source_etype=_VECTOR)
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [index], source_etype=_VECTOR)
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """Return the `index`-th run of eight values of a contiguous float32 array. There is no bounds check."""
+    """Return the `index`-th run of `LANES` values of a contiguous float32 array. There is no bounds check."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4, typ=_VECTOR)
+        return builder.load(_address(context, builder, array, *args), align=4, typ=_VECTOR)
 
     return _lanes(array, types.intp), emit
 
@@ -55,7 +58,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """The reverse of `load`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
 
     return types.void(array, types.intp, _lanes), emit
 
@@ -84,15 +87,21 @@ def root(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def interleave(_: Any, left: Any, right: Any) -> Any:
-    """Return the lanes of two vectors taken in turn, as two vectors."""
+def transpose(_: Any, tile: Any, out: Any, start: Any, step: Any) -> Any:
+    """Transpose the first `LANES` vectors of `tile` into those of `out` at `start`, `start + step`, and so on."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        picks = [lane + side for lane in range(LANES) for side in (0, LANES)]
-        halves = [builder.shuffle_vector(*args, _PICKS(half)) for half in (picks[:LANES], picks[LANES:])]
-        return context.make_tuple(builder, signature.return_type, halves)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        places = [context.get_constant(types.intp, lane) for lane in range(LANES)]
+        vectors = [builder.load(_address(context, builder, tile, args[0], at), align=4, typ=_VECTOR) for at in places]
+        picks, half = [lane + side for lane in range(LANES) for side in (0, LANES)], LANES // 2
+        for _ in range(half.bit_length()):  # so many perfect shuffles
+            pairs = zip(vectors[:half], vectors[half:], strict=True)
+            vectors = [builder.shuffle_vector(*pair, _PICKS(picks[at:][:LANES])) for pair in pairs for at in (0, LANES)]
+        for at, vector in zip(places, vectors, strict=True):
+            index = builder.add(args[2], builder.mul(at, args[3]))
+            builder.store(vector, _address(context, builder, out, args[1], index), align=4)
 
-    return types.UniTuple(_lanes, 2)(_lanes, _lanes), emit
+    return types.void(tile, out, types.intp, types.intp), emit
 
 
 def _define(function: Any, instruction: str) -> None:

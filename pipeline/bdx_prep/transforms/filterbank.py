@@ -11,7 +11,7 @@ from ..errors import choose
 from ..windows import as_windows
 from . import FLOOR_DB
 from ._fft import fast_size, tables
-from ._filter_kernels import PHASES, Plan, centre, draw
+from ._filter_kernels import PACK, PHASES, Plan, centre, draw
 from ._lanes import LANES
 
 ROWS, COLUMNS = 64, 256
@@ -53,7 +53,7 @@ def make_plan(design: Design, length: int) -> Plan:
 
 
 def make_scratch(plan: Plan) -> np.ndarray:
-    return _aligned(4, max(2 * plan.turns.shape[1], COLUMNS) * LANES)
+    return _aligned(PACK + 2, max(2 * plan.turns.shape[1], COLUMNS) * LANES)
 
 
 def images(design: Design, windows: ArrayLike, *, scale: str) -> np.ndarray:
@@ -62,6 +62,6 @@ def images(design: Design, windows: ArrayLike, *, scale: str) -> np.ndarray:
     plan, out = make_plan(design, windows.shape[1]), np.empty((len(windows), 4 * ROWS, COLUMNS), np.uint8)
     scratch = make_scratch(plan)
     for start in range(0, len(windows), _BLOCK):
-        pairs = centre(np.array(windows[start : start + _BLOCK], order="C"))  # one layout, so one compilation
-        draw(pairs, plan, floor, scratch, out[start : start + _BLOCK])
+        packs = centre(np.array(windows[start : start + _BLOCK], order="C"))  # one layout, so one compilation
+        draw(packs, plan, floor, scratch, out[start : start + _BLOCK])
     return out
