@@ -13,7 +13,7 @@ from .catalog import load_entry
 from .entry import Entry
 from .errors import BdxError
 from .inventory import Inventory, locate
-from .parallel import Workers, keep_freed_memory
+from .parallel import MANY_FILES, Workers, keep_freed_memory
 from .screening import screen
 from .settings import BuildSettings
 from .staging import Row, Stage
@@ -24,7 +24,6 @@ from .terminal import log
 from .windows import slice_windows
 
 MOST_WINDOWS = 2_000_000_000
-MANY_FILES = 1000  # from here on, parsing in processes repays their start
 _BLOCK = 64  # windows made and written at a time: more would leave the cache, fewer would queue for the GIL
 _SPAN = 1 << 22  # samples read at a time, however long the hop
 

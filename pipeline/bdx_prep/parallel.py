@@ -16,6 +16,8 @@ from .terminal import log, progress
 
 T = TypeVar("T")
 
+MANY_FILES = 1000  # from here on, processes repay their start
+_MOST_AT_ONCE, _MOST_BYTES = 8, 2**30
 _BATCHES = 20  # of tasks, sent to each process
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 
@@ -23,6 +25,12 @@ _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", 
 def cores() -> int:
     """Return the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def at_once(recordings: Sequence[object]) -> int:
+    """Return how many recordings to examine side by side. Very large files take turns, to bound the memory."""
+    sizes = [os.path.getsize(item) for item in recordings if isinstance(item, str) and os.path.isfile(item)]
+    return max(min(cores(), len(recordings), _MOST_AT_ONCE, _MOST_BYTES // max([1, *sizes])), 1)
 
 
 def keep_freed_memory() -> None:

@@ -9,7 +9,7 @@ import torch
 from click.testing import CliRunner
 from scipy.io import savemat
 
-from bdx_prep import BdxError, read
+from bdx_prep import BdxError, parallel, read
 from bdx_prep.simulate import ORDERS, simulate_signal
 from bdx_prep.tables import read_csv
 from bdx_prep.terminal import Commands
@@ -129,8 +129,8 @@ def test_bad_files_fail_alone_and_set_the_status(run, tmp_path):
 
 @pytest.mark.parametrize("many", [1000, 2], ids=["threads", "processes"])
 def test_files_side_by_side_get_the_answers_they_get_alone(run, rig, monkeypatch, many):
-    monkeypatch.setattr(prediction, "_MANY", many)
-    monkeypatch.setattr(prediction, "cores", lambda: 2)
+    monkeypatch.setattr(prediction, "MANY_FILES", many)
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
     files, threads = [*sorted((rig.parent / "simulated").glob("*_1200.*")), "absent.npy"], torch.get_num_threads()
     together, alone = run.predict(files), [run.predict(file)[0] for file in files]
     assert [(d.file, d.label, d.verdict, d.error) for d in together] == [
@@ -143,11 +143,11 @@ def test_files_side_by_side_get_the_answers_they_get_alone(run, rig, monkeypatch
 
 
 def test_very_large_files_take_turns(tmp_path, monkeypatch):
-    monkeypatch.setattr(prediction, "cores", lambda: 4)
-    monkeypatch.setattr(prediction, "_MOST_BYTES", 1000)
+    monkeypatch.setattr(parallel, "cores", lambda: 4)
+    monkeypatch.setattr(parallel, "_MOST_BYTES", 1000)
     for size, count in ((10, 4), (500, 2), (5000, 1)):
         (tmp_path / "a.csv").write_bytes(bytes(size))
-        assert prediction._at_once([str(tmp_path / "a.csv"), *["absent.csv"] * 9]) == count
+        assert parallel.at_once([str(tmp_path / "a.csv"), *["absent.csv"] * 9]) == count
 
 
 def test_the_table_names_no_class_for_an_unfamiliar_recording(run, tmp_path):

@@ -12,7 +12,7 @@ from ..bearings import FAULTS, check_orders, check_rpm, fault_orders
 from ..errors import BdxError
 from ..source import Source
 from ..tables import write_csv
-from ..terminal import json_option, print_json, print_table, progress
+from ..terminal import json_option, print_json, print_table
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -117,11 +117,11 @@ def envelope(
     if csv_path:
         _check_replaceable(Path(csv_path), header)
 
-    results = []
-    with progress("Envelope spectra", len(sources)) as advance:
-        for source in sources:
-            results.append({"file": source.file, **_examine(replace(source, **given))})
-            advance()
+    from ..parallel import MANY_FILES, Workers, at_once
+
+    tasks, workers = [(replace(source, **given),) for source in sources], Workers(at_once([s.url for s in sources]))
+    found = workers.map(_examine, tasks, description="Envelope spectra", apart=len(tasks) >= MANY_FILES)
+    results = [{"file": source.file, **result} for source, result in zip(sources, found, strict=True)]
     rows = [_row(result) for result in results]
     if as_json:
         print_json(results)

@@ -1,7 +1,6 @@
 """Diagnose recordings with a finished run, through the functions that built its store."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ from bdx_prep import transforms
 from bdx_prep.bearings import check_orders, check_rpm
 from bdx_prep.errors import BdxError
 from bdx_prep.evidence import envelope
-from bdx_prep.parallel import Workers, cores
+from bdx_prep.parallel import MANY_FILES, Workers, at_once
 from bdx_prep.readers import Signal
 from bdx_prep.windows import check_samples, resample, slice_windows
 
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
 
 _BLOCK = 64  # windows whose images are in memory at once
 _WAVEFORM = 4000  # points
-_MANY = 1000  # from here on, processes repay their start
-_MOST_WORKERS, _MOST_BYTES = 8, 2**30
 
 
 def predict(
@@ -50,21 +47,15 @@ def predict(
     orders = None if orders is None else check_orders(orders)
     recordings = expand(inputs, rate=rate)
     _ = run.model, run.calibration  # a damaged run is one error, not one for each file
-    count, threads = _at_once(recordings), torch.get_num_threads()
+    count, threads = at_once(recordings), torch.get_num_threads()
     attempt = partial(_attempt, run, max(threads // count, 1), rate, channel, rpm, orders)
     if len(recordings) == 1:
         return [attempt(recordings[0])]
     try:
         tasks = [(item,) for item in recordings]
-        return Workers(count).map(attempt, tasks, description="Diagnosing", apart=len(tasks) >= _MANY)
+        return Workers(count).map(attempt, tasks, description="Diagnosing", apart=len(tasks) >= MANY_FILES)
     finally:
         torch.set_num_threads(threads)
-
-
-def _at_once(recordings: Sequence[str | Signal]) -> int:
-    """Return how many recordings to diagnose side by side. Very large files take turns, to bound the memory."""
-    sizes = [os.path.getsize(item) for item in recordings if isinstance(item, str) and os.path.isfile(item)]
-    return max(min(cores(), len(recordings), _MOST_WORKERS, _MOST_BYTES // max([1, *sizes])), 1)
 
 
 def _attempt(
