@@ -170,6 +170,15 @@ def test_output_replaces_results_and_never_a_recording(run, tmp_path, option, na
     assert "inner" in (tmp_path / name).read_text(encoding="utf-8")
 
 
+def test_without_torch_the_command_says_what_to_install(run):
+    code = "import sys; sys.modules['torch'] = None; from bdx_train.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, "predict", run.path, "a.csv"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (
+        1,
+        'Error: This needs torch. In the checkout, run: pip install ".[train]"\n',
+    )
+
+
 def test_predicting_imports_no_training_library(run, rig):
     code = "import sys, bdx_train; print(bdx_train.load_run(sys.argv[1]).predict(sys.argv[2])[0].label, *sys.modules)"
     file = rig.parent / "simulated" / "inner_1200.mat"

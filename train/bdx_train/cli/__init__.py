@@ -1,5 +1,7 @@
 """The `bdx-train` command. Each module holds options and words only, and imports its work when it runs."""
 
+from typing import Any
+
 import click
 
 from bdx_prep.terminal import Commands
@@ -7,8 +9,20 @@ from bdx_prep.terminal import Commands
 from . import diagnose, experiments, report, training
 
 
+class _Train(Commands):
+    """The command is installed with the pipeline alone, too."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ModuleNotFoundError as error:
+            raise click.ClickException(
+                f'This needs {error.name}. In the checkout, run: pip install ".[train]"'
+            ) from error
+
+
 @click.group(
-    cls=Commands,
+    cls=_Train,
     commands=[
         *training.commands,
         training.evaluate,
