@@ -1,11 +1,14 @@
 """The binary formats, damaged files, limits, folders and the `inspect` command."""
 
+import gc
 import json
 import struct
 import subprocess
 import sys
+import time
 import zipfile
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import numpy as np
@@ -284,3 +287,16 @@ def test_inspect(tmp_path):
     refused = run("--rate", "48000")
     assert refused.exit_code == 1
     assert "contradicts" in refused.stderr
+
+
+def test_threads_read_npy_files_while_the_collector_switches_between_them(tmp_path):
+    np.save(tmp_path / "a.npy", np.random.default_rng(0).normal(size=50))
+    before = gc.get_threshold()
+    gc.set_threshold(3)
+    gc.callbacks.append(lambda *_: time.sleep(0))
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert {len(signal.samples) for signal in pool.map(read, [tmp_path / "a.npy"] * 500)} == {50}
+    finally:
+        gc.callbacks.pop()
+        gc.set_threshold(*before)

@@ -1,6 +1,7 @@
 """NumPy's NPY and NPZ files. Pickles are never loaded."""
 
 import math
+import threading
 import zipfile
 from pathlib import Path
 from typing import IO
@@ -11,6 +12,9 @@ from numpy.lib import format as npy
 from ..errors import BdxError
 from .contents import CUT_SHORT, Contents, check_nesting, check_size
 from .tree import columns_of
+
+# NumPy parses headers with `ast`, which some Python 3.11 releases cannot run in two threads at once (cpython#106905).
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def _array(file: IO[bytes], size: int) -> np.ndarray | None:
@@ -26,7 +30,7 @@ def _array(file: IO[bytes], size: int) -> np.ndarray | None:
 
 
 def read(path: Path) -> Contents:
-    with path.open("rb") as file:
+    with path.open("rb") as file, _ONE_AT_A_TIME:
         single = file.read(2) != b"PK"
         file.seek(0)
         arrays = {"array": _array(file, path.stat().st_size)} if single else {}
@@ -36,7 +40,7 @@ def read(path: Path) -> Contents:
             check_nesting(0, len(members))
             check_size(sum(member.file_size for member in members))
             for member in members:
-                with archive.open(member) as stream:
+                with archive.open(member) as stream, _ONE_AT_A_TIME:
                     arrays[member.filename.removesuffix(".npy")] = _array(stream, member.file_size)
     columns = columns_of(arrays)
     if not columns and any(array is None for array in arrays.values()):
