@@ -17,7 +17,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"default: {' '.join(GROUPS)}")
     parser.add_argument("--raw", type=Path, help="the CWRU files; default: $BDX_TEST_DATA/cwru")
-    parser.add_argument("--small", action="store_true", help="leave out the rows at ten times CWRU's size")
+    parser.add_argument("--small", action="store_true", help="leave out the large inputs")
     arguments = parser.parse_args()
     raw = (arguments.raw or Path(os.environ.get("BDX_TEST_DATA", ""), "cwru")).resolve()
     if not raw.is_dir():

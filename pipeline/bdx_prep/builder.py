@@ -13,7 +13,7 @@ from .catalog import load_entry
 from .entry import Entry
 from .errors import BdxError
 from .inventory import Inventory, locate
-from .parallel import MANY_FILES, Workers, keep_freed_memory
+from .parallel import Workers, keep_freed_memory
 from .screening import screen
 from .settings import BuildSettings
 from .staging import Row, Stage
@@ -104,7 +104,7 @@ def _prepare(
 ) -> dict[str, Any]:
     """Read and screen every recording, and return the store's attributes."""
     sources = list(enumerate(inventory.sources))
-    rows = workers.map(stage.add, sources, description="Reading", apart=len(sources) >= MANY_FILES)
+    rows = workers.map(stage.add, sources, description="Reading", apart=True)
     rate, window, hop = screen(rows, stage, workers, entry, settings, transform["name"])
     good = [row for row in rows if "problem" not in row]
     skipped = [{key: row[key] for key in ("file", "sha256", "problem")} for row in rows if "problem" in row]

@@ -16,7 +16,7 @@ from .terminal import log, progress
 
 T = TypeVar("T")
 
-MANY_FILES = 1000  # from here on, processes repay their start
+_MANY = 1000  # tasks: from here on, processes repay their start
 _MOST_AT_ONCE, _MOST_BYTES = 8, 2**30
 _BATCHES = 20  # of tasks, sent to each process
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
@@ -90,13 +90,13 @@ class Workers:
     ) -> list[T]:
         """Return `function(*task)` for each task, in order, behind a progress bar.
 
-        `apart` takes processes for threads, which pays for very many tasks that are mostly Python.
+        `apart` marks tasks that are mostly Python and can be pickled: very many of those get processes for threads.
         """
         calls = [partial(function, *task) for task in tasks]  # opaque, or Dask would search the arguments for keys
         with progress(description, len(calls)) as advance:
             if self._client:
                 return _on_cluster(self._client, calls, advance)
-            if apart and self._count > 1:
+            if apart and len(calls) >= _MANY and self._count > 1:
                 return _in_processes(self._count, calls, advance)
             from dask.threaded import get
 

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import bdx_prep
-from bdx_prep import BdxError, build, builder
+from bdx_prep import BdxError, build, builder, parallel
 from bdx_prep.cli import stores
 from bdx_prep.terminal import Commands
 from bdx_prep.windows import count_windows
@@ -64,7 +64,7 @@ def test_threads_and_odd_paths_change_nothing(pump, reference, arrays):
 
 
 def test_processes_give_the_same_arrays_and_warnings(pump, reference, arrays, monkeypatch, caplog):
-    monkeypatch.setattr(builder, "MANY_FILES", 4)
+    monkeypatch.setattr(parallel, "_MANY", 4)
     assert arrays(pump(workers=2)) == arrays(reference)
     Path("raw/outer_fast.npy").write_text("0.5\n0.7\n" * 200 + "\n0.1\n")
     Path("raw/outer_slow.npy").write_text("no samples")

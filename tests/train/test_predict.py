@@ -16,7 +16,6 @@ from bdx_prep.terminal import Commands
 from bdx_prep.windows import resample
 from bdx_train import load_run, train
 from bdx_train.cli.diagnose import predict
-from bdx_train.diagnosis import predict as prediction
 
 INNER = simulate_signal("inner", rpm=1200, seconds=2, seed=7)
 
@@ -129,7 +128,7 @@ def test_bad_files_fail_alone_and_set_the_status(run, tmp_path):
 
 @pytest.mark.parametrize("many", [1000, 2], ids=["threads", "processes"])
 def test_files_side_by_side_get_the_answers_they_get_alone(run, rig, monkeypatch, many):
-    monkeypatch.setattr(prediction, "MANY_FILES", many)
+    monkeypatch.setattr(parallel, "_MANY", many)
     monkeypatch.setattr(parallel, "cores", lambda: 2)
     files, threads = [*sorted((rig.parent / "simulated").glob("*_1200.*")), "absent.npy"], torch.get_num_threads()
     together, alone = run.predict(files), [run.predict(file)[0] for file in files]

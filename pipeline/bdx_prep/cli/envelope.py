@@ -117,10 +117,10 @@ def envelope(
     if csv_path:
         _check_replaceable(Path(csv_path), header)
 
-    from ..parallel import MANY_FILES, Workers, at_once
+    from ..parallel import Workers, at_once
 
     tasks, workers = [(replace(source, **given),) for source in sources], Workers(at_once([s.url for s in sources]))
-    found = workers.map(_examine, tasks, description="Envelope spectra", apart=len(tasks) >= MANY_FILES)
+    found = workers.map(_examine, tasks, description="Envelope spectra", apart=True)
     results = [{"file": source.file, **result} for source, result in zip(sources, found, strict=True)]
     rows = [_row(result) for result in results]
     if as_json:

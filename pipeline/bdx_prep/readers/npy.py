@@ -20,17 +20,18 @@ _ONE_AT_A_TIME = threading.Lock()
 def _array(file: IO[bytes], size: int) -> np.ndarray | None:
     """Read one array, or return None for a pickle. numpy allocates what a header claims, so check that first."""
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
-    if dtype.hasobject:
-        return None
-    if math.prod(shape) * dtype.itemsize > size - file.tell():
-        raise BdxError(CUT_SHORT)
-    file.seek(0)
-    return npy.read_array(file, allow_pickle=False)
+    with _ONE_AT_A_TIME:
+        shape, _, dtype = read_header(file)
+        if dtype.hasobject:
+            return None
+        if math.prod(shape) * dtype.itemsize > size - file.tell():
+            raise BdxError(CUT_SHORT)
+        file.seek(0)
+        return npy.read_array(file, allow_pickle=False)
 
 
 def read(path: Path) -> Contents:
-    with path.open("rb") as file, _ONE_AT_A_TIME:
+    with path.open("rb") as file:
         single = file.read(2) != b"PK"
         file.seek(0)
         arrays = {"array": _array(file, path.stat().st_size)} if single else {}
@@ -40,7 +41,7 @@ def read(path: Path) -> Contents:
             check_nesting(0, len(members))
             check_size(sum(member.file_size for member in members))
             for member in members:
-                with archive.open(member) as stream, _ONE_AT_A_TIME:
+                with archive.open(member) as stream:
                     arrays[member.filename.removesuffix(".npy")] = _array(stream, member.file_size)
     columns = columns_of(arrays)
     if not columns and any(array is None for array in arrays.values()):

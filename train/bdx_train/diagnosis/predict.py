@@ -12,7 +12,7 @@ from bdx_prep import transforms
 from bdx_prep.bearings import check_orders, check_rpm
 from bdx_prep.errors import BdxError
 from bdx_prep.evidence import envelope
-from bdx_prep.parallel import MANY_FILES, Workers, at_once
+from bdx_prep.parallel import Workers, at_once
 from bdx_prep.readers import Signal
 from bdx_prep.windows import check_samples, resample, slice_windows
 
@@ -52,8 +52,7 @@ def predict(
     if len(recordings) == 1:
         return [attempt(recordings[0])]
     try:
-        tasks = [(item,) for item in recordings]
-        return Workers(count).map(attempt, tasks, description="Diagnosing", apart=len(tasks) >= MANY_FILES)
+        return Workers(count).map(attempt, [(item,) for item in recordings], description="Diagnosing", apart=True)
     finally:
         torch.set_num_threads(threads)
 
