@@ -7,6 +7,7 @@ from .readers import Signal as Signal
 from .readers import read as read
 from .store import Store as Store
 from .store import open_store as open_store
+from .text_layout import TextLayout as TextLayout
 from .transforms.angles import angles as angles
 from .transforms.cwt import cwt as cwt
 from .transforms.gadf import gadf as gadf

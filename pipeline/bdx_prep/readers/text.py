@@ -12,6 +12,7 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from ..errors import BdxError
+from ..text_layout import TextLayout
 from .channels import is_constant
 from .contents import Column, Contents, Facts, check_width, in_memory
 from .dialect import SEPARATORS, find_decimal, kind, split
@@ -129,7 +130,7 @@ def _along_rows(text: _Text, stated: Facts) -> Contents:
     return Contents(f"text, separated by {SEPARATORS[separator]}, one channel to a line", columns)
 
 
-def read_stream(opener: Callable[[], IO[bytes]]) -> Contents:
+def read_stream(opener: Callable[[], IO[bytes]], given: TextLayout | None = None) -> Contents:
     text = _Text(opener)
     layout = text.layout
     stated, width = preamble_facts(layout.above, layout.dialect), len(layout.kinds)
@@ -163,5 +164,5 @@ def read_stream(opener: Callable[[], IO[bytes]]) -> Contents:
     return Contents(text.how(), columns, load, text.warnings)
 
 
-def read(path: Path) -> Contents:
-    return read_stream(lambda: path.open("rb"))
+def read(path: Path, layout: TextLayout | None = None) -> Contents:
+    return read_stream(lambda: path.open("rb"), layout)
