@@ -258,6 +258,132 @@ jnu:
     - {file: tb800_2.csv, label: ball, condition: 800, sha256: c0e40040138ac8e51373392da272a207050b86d109c91d0a812b0df02c57ed60}
     - {file: tb1000_2.csv, label: ball, condition: 1000, sha256: 36d6b9a301e7f6891d052199bea77371793405d9b402caa897e8cc928ddaec73}
 
+adi:
+  title: Analog Devices, SpectraQuest rig, bearing faults
+  citation: Analog Devices, sample motor data, https://github.com/analogdevicesinc/CbM-Datasets
+  terms: No licence is stated; cite the source.
+  url: https://raw.githubusercontent.com/analogdevicesinc/CbM-Datasets/805b33c0a05a8571873ad550bf834a7caa684ce7/SampleMotorDataLimerick/SpectraQuest_Rig_Data_Voyager_3/Data_ADXL356C
+  channel: 3  # time, X, Y, Z
+  rate: 20000
+  orders: {inner: 4.9484, outer: 3.0516, ball: 3.9805, cage: 0.3814}  # not published: the rig's usual bearing
+  conditions: {600: {rpm: 600}, 1200: {rpm: 1200}, 1800: {rpm: 1800}, 2400: {rpm: 2400}, 3000: {rpm: 3000}}  # nominal
+  classes:
+    normal: {bearing: GoB}
+    LIR: {bearing: LIR, fault: inner, severity: light}
+    HIR: {bearing: HIR, fault: inner, severity: heavy}
+    LOR: {bearing: LOR, fault: outer, severity: light}
+    HOR: {bearing: HOR, fault: outer, severity: heavy}
+    LBF: {bearing: LBF, fault: ball, severity: light}
+    HBF: {bearing: HBF, fault: ball, severity: heavy}
+  files:  # each state with no added weight and with 11 lb
+    - {file: 0600_GoB_GS_BaLo_WA_00lb.Wfm.csv, label: normal, condition: 600, sha256: 5aeefcc34cae4efe7cdff6fb172416b60087ab69959229f2f6f16fbfeb31af54}
+    - {file: 0600_GoB_GS_BaLo_WA_11lb.Wfm.csv, label: normal, condition: 600, sha256: 0ce1e7cf20232cafcf7fe753286704161865779a78f65768d25c07402ee28a3e}
+    - {file: 1200_GoB_GS_BaLo_WA_00lb.Wfm.csv, label: normal, condition: 1200, sha256: eb3dd1a39142bdfbca3c0b070782246c170a09fb145a9536df7a1cdeb39fdec8}
+    - {file: 1200_GoB_GS_BaLo_WA_11lb.Wfm.csv, label: normal, condition: 1200, sha256: e3575c488fd06023ab2f8ba16210a118469acca7d02fb5c31ef8b8ad00a44549}
+    - {file: 1800_GoB_GS_BaLo_WA_00lb.Wfm.csv, label: normal, condition: 1800, sha256: a84e726b91b82cd3fcbb57d761ac18eb0b654956c3766fee463ffe582264e80c}
+    - {file: 1800_GoB_GS_BaLo_WA_11lb.Wfm.csv, label: normal, condition: 1800, sha256: 886692dd2c655df955ba9f8db4408179697e9e952b45efe97f3a64b36431d210}
+    - {file: 2400_GoB_GS_BaLo_WA_00lb.Wfm.csv, label: normal, condition: 2400, sha256: e41068482270b6b3abff95934ddc9ff7b59a5f8c4f5f6a09e37394497f0913ae}
+    - {file: 2400_GoB_GS_BaLo_WA_11lb.Wfm.csv, label: normal, condition: 2400, sha256: 155591c9ca164614e248ae4754e10f26affe577da376045f2d84161b1fd89604}
+    - {file: 3000_GoB_GS_BaLo_WA_00lb.Wfm.csv, label: normal, condition: 3000, sha256: e517119787bd83b83f9830987fec7bb96d8b0d4fa753e7857ddaa0ad2c9ca661}
+    - {file: 3000_GoB_GS_BaLo_WA_11lb.Wfm.csv, label: normal, condition: 3000, sha256: b03bcfd3cb5680691bb23e8f52a6348f99b27306b9da2f854cf319400f2ff4d9}
+    - {file: 0600_LIR_GS_BaLo_WA_00lb.Wfm.csv, label: LIR, condition: 600, sha256: aee6e58ac9be7e62dc188ff0f1522bb9ef7aafaf211c78299820545346317d64}
+    - {file: 0600_LIR_GS_BaLo_WA_11lb.Wfm.csv, label: LIR, condition: 600, sha256: 5efa8d7bee09322ca822beb732a4aa03828660a3b9731322e7cdd5e382beaadd}
+    - {file: 1200_LIR_GS_BaLo_WA_00lb.Wfm.csv, label: LIR, condition: 1200, sha256: 6435f345fa9c24814836f41311b46b45f4aeda428d80b17599f4ee3360e52076}
+    - {file: 1200_LIR_GS_BaLo_WA_11lb.Wfm.csv, label: LIR, condition: 1200, sha256: 1d1c53ecde0c527064fcd4ed8f77155d9b23b47ad3199599925231c3bf962c1e}
+    - {file: 1800_LIR_GS_BaLo_WA_00lb.Wfm.csv, label: LIR, condition: 1800, sha256: f4468129631d1091020a123292d1dbe8b03a5b3b16580b764951889ce7120dc3}
+    - {file: 1800_LIR_GS_BaLo_WA_11lb.Wfm.csv, label: LIR, condition: 1800, sha256: 5cd1ba5ee914f567b070ddae0259f575ad138db1c245e721afa4e8cd3b564bd7}
+    - {file: 2400_LIR_GS_BaLo_WA_00lb.Wfm.csv, label: LIR, condition: 2400, sha256: 3597d6482edf4a2989abaf5cf236e0d7e8eaee4591b5d0ee16da78e378f535f0}
+    - {file: 2400_LIR_GS_BaLo_WA_11lb.Wfm.csv, label: LIR, condition: 2400, sha256: a91dd2c219c8ae2c38d80c07f761cabbdaa10d70009bffd907fcd6194c0dc34b}
+    - {file: 3000_LIR_GS_BaLo_WA_00lb.Wfm.csv, label: LIR, condition: 3000, sha256: be0424d4dc6cf428fbfdaaaea8bf6b3505eb9e39acd607cbed75e2701aba5f31}
+    - {file: 3000_LIR_GS_BaLo_WA_11lb.Wfm.csv, label: LIR, condition: 3000, sha256: 0fdc8bab8d1e07f69a7d03325afee75bb1144ed255d317155aee21555cbe2525}
+    - {file: 0600_HIR_GS_BaLo_WA_00lb.Wfm.csv, label: HIR, condition: 600, sha256: 650eb1bf3e0787abbaeb1b72ab8557f01e925ebbbb37ba9457236a4abce55058}
+    - {file: 0600_HIR_GS_BaLo_WA_11lb.Wfm.csv, label: HIR, condition: 600, sha256: d3bcbebae6b3e0c0afe1b2138d522e2c71c313287d80c1a3f5f39fba7b863ed9}
+    - {file: 1200_HIR_GS_BaLo_WA_00lb.Wfm.csv, label: HIR, condition: 1200, sha256: b6c9ebbfbbcc39a35ce7ae11be4596e95287ac19f48a8cc4d8710aafd6b7cf22}
+    - {file: 1200_HIR_GS_BaLo_WA_11lb.Wfm.csv, label: HIR, condition: 1200, sha256: f68bb504b17957fbb3cd26c1c50453ab0c6b9cc4af558ab4ee11c60024b28bf7}
+    - {file: 1800_HIR_GS_BaLo_WA_00lb.Wfm.csv, label: HIR, condition: 1800, sha256: ac9fb4bd5c24a88227db8e41147c3110b2a9feea9bc87a299515e42d9fb81bc9}
+    - {file: 1800_HIR_GS_BaLo_WA_11lb.Wfm.csv, label: HIR, condition: 1800, sha256: a4876f316f5bd610814ca7678e90d80d1ea60a4dba2075f71dd5df2bf1f58541}
+    - {file: 2400_HIR_GS_BaLo_WA_00lb.Wfm.csv, label: HIR, condition: 2400, sha256: 501fa2a42bea83559dd3781f912b1a4b52c12767fb78808fe02c38e0bc7d9dfb}
+    - {file: 2400_HIR_GS_BaLo_WA_11lb.Wfm.csv, label: HIR, condition: 2400, sha256: e7d8bfa9ee5f49a8e987b8d87e94f9ac0f8f3fe60edf44f53faf5dfe979982e0}
+    - {file: 3000_HIR_GS_BaLo_WA_00lb.Wfm.csv, label: HIR, condition: 3000, sha256: a39736bb6f7472263a80169b178d2eef9a7f181e200c607812f4cd13bee7add6}
+    - {file: 3000_HIR_GS_BaLo_WA_11lb.Wfm.csv, label: HIR, condition: 3000, sha256: dc811adfa10006dad2390e1f459e06299f172089695803fa5b6b6565c69e8533}
+    - {file: 0600_LOR_GS_BaLo_WA_00lb.Wfm.csv, label: LOR, condition: 600, sha256: 06c2171bd461abbb1266200df223703d559993ebc622c34f4ac68749de710c74}
+    - {file: 0600_LOR_GS_BaLo_WA_11lb.Wfm.csv, label: LOR, condition: 600, sha256: f0500cb4688c67478fb4b45707e10849c90c52421a9fa2197325439e405780fd}
+    - {file: 1200_LOR_GS_BaLo_WA_00lb.Wfm.csv, label: LOR, condition: 1200, sha256: 593e310adff1e9c4f93e42288d16d07efe950cca8afe104a92127434dbc6fc6c}
+    - {file: 1200_LOR_GS_BaLo_WA_11lb.Wfm.csv, label: LOR, condition: 1200, sha256: 5b8e4aefce7a6e5b8a15e5866a07271033dc8a0f58f37d9b66aaf6b907ee3f7f}
+    - {file: 1800_LOR_GS_BaLo_WA_00lb.Wfm.csv, label: LOR, condition: 1800, sha256: 5bd53dfdd64ba5d74ac22140f5a36bfd632bb896a57d63957c3e4bfcbd12ab65}
+    - {file: 1800_LOR_GS_BaLo_WA_11lb.Wfm.csv, label: LOR, condition: 1800, sha256: 54eb426e5bd1d1736555d2927b48d6cd52a65c07764de25e3ebbea6f3749056e}
+    - {file: 2400_LOR_GS_BaLo_WA_00lb.Wfm.csv, label: LOR, condition: 2400, sha256: d8f1036b6b18634ea4242fdf5a335550867475d9b05a54b7d475780d67a17b2b}
+    - {file: 2400_LOR_GS_BaLo_WA_11lb.Wfm.csv, label: LOR, condition: 2400, sha256: 387d32ce98393f9d2bc87ecf56eb675d9aba6f1dfcd10a5b589385d0c502ffe4}
+    - {file: 3000_LOR_GS_BaLo_WA_00lb.Wfm.csv, label: LOR, condition: 3000, sha256: 1cd0161726fbe4b03d8cff57964ac71714c396354ed3acc04cbe20f6d056f195}
+    - {file: 3000_LOR_GS_BaLo_WA_11lb.Wfm.csv, label: LOR, condition: 3000, sha256: efa7633afe43b3623b6be6d8c1dfa30cc612cdeb23348f180446765fb6463afd}
+    - {file: 0600_HOR_GS_BaLo_WA_00lb.Wfm.csv, label: HOR, condition: 600, sha256: 3ef7beecbe3f625affdd40e56a9116761f281ac4a9208cbbcfb23f815203669a}
+    - {file: 0600_HOR_GS_BaLo_WA_11lb.Wfm.csv, label: HOR, condition: 600, sha256: 84f7ebdcec6737341016ab2386fce17683e65cb84ccaa1a33a51294a8ee5069f}
+    - {file: 1200_HOR_GS_BaLo_WA_00lb.Wfm.csv, label: HOR, condition: 1200, sha256: 34f274ba8b0b8be1ddfa2db0577449c458c0dc8eb9bc354ee8d10232725585a8}
+    - {file: 1200_HOR_GS_BaLo_WA_11lb.Wfm.csv, label: HOR, condition: 1200, sha256: 8a159f886a460f3d6f263338160f2a8c9ff5152341dc9abb14db2d07402e2733}
+    - {file: 1800_HOR_GS_BaLo_WA_00lb.Wfm.csv, label: HOR, condition: 1800, sha256: 6b9c303ecb9f7e8fd9846b8ed2cebd5fd089d9da83b14ab05d8d42349f30592b}
+    - {file: 1800_HOR_GS_BaLo_WA_11lb.Wfm.csv, label: HOR, condition: 1800, sha256: 6f8bf53ffd28af05cdb47e708e6ddfcceee39c03455306662d6cf51b35cdf187}
+    - {file: 2400_HOR_GS_BaLo_WA_00lb.Wfm.csv, label: HOR, condition: 2400, sha256: d1243525ce801ad5b54899e90db27fbf7c8eac0404cdfb054721201d49eef207}
+    - {file: 2400_HOR_GS_BaLo_WA_11lb.Wfm.csv, label: HOR, condition: 2400, sha256: 5dea0dad98800b8d29e1b6b1c8bcd616222a2fba28fedb4f808515e99de93ab5}
+    - {file: 3000_HOR_GS_BaLo_WA_00lb.Wfm.csv, label: HOR, condition: 3000, sha256: 775f047708505246bf71bc51a3cbb23afe56ecbfbcf9dbe22ba60fce6cdd4de6}
+    - {file: 3000_HOR_GS_BaLo_WA_11lb.Wfm.csv, label: HOR, condition: 3000, sha256: fdd4280c0eb2ac426fff2113e65ecdd0b063952b033aa4c10cbd711ef3816127}
+    - {file: 0600_LBF_GS_BaLo_WA_00lb.Wfm.csv, label: LBF, condition: 600, sha256: ee89ddf85ed4e41b11d02c7e3d76392f1ed43f741304636d600213f7466a5ae7}
+    - {file: 0600_LBF_GS_BaLo_WA_11lb.Wfm.csv, label: LBF, condition: 600, sha256: b7424983d4a76bb8a51d57f30fedb59a95e967a06c469e555a8eda299780c6f6}
+    - {file: 1200_LBF_GS_BaLo_WA_00lb.Wfm.csv, label: LBF, condition: 1200, sha256: 8fcd5ddff1452ed571d95e720ff6331e349095861314070c2ac00d523d513589}
+    - {file: 1200_LBF_GS_BaLo_WA_11lb.Wfm.csv, label: LBF, condition: 1200, sha256: ab43e860a54803732ff187e058c93220b22a4c2d0effad610254df1eb2f1f3b7}
+    - {file: 1800_LBF_GS_BaLo_WA_00lb.Wfm.csv, label: LBF, condition: 1800, sha256: 761244c82506cf53b26921a73dce2b8bf13efbb9e0f49bf06c72e2bbe059d508}
+    - {file: 1800_LBF_GS_BaLo_WA_11lb.Wfm.csv, label: LBF, condition: 1800, sha256: 8480813d89129fd20870eb9ba9ada941457bcfdbe191b3bf5c3848d139337d63}
+    - {file: 2400_LBF_GS_BaLo_WA_00lb.Wfm.csv, label: LBF, condition: 2400, sha256: 53b966a67f62f220c55dc2926dd01120ab4309b0d22c963f33633e94cfede3f0}
+    - {file: 2400_LBF_GS_BaLo_WA_11lb.Wfm.csv, label: LBF, condition: 2400, sha256: 159a29b02340fd2146d77bfed1d3a738e75c6da0728e207649ba44210b6a0495}
+    - {file: 3000_LBF_GS_BaLo_WA_00lb.Wfm.csv, label: LBF, condition: 3000, sha256: 6876f1d504ec3eb264f1a7aed965e5543512565978c20c8868ead0d1fb5dc9e4}
+    - {file: 3000_LBF_GS_BaLo_WA_11lb.Wfm.csv, label: LBF, condition: 3000, sha256: f1893e3895dcc561155534ba9f9900c2ce81489484173e15a9aced9a8353c2b0}
+    - {file: 0600_HBF_GS_BaLo_WA_00lb.Wfm.csv, label: HBF, condition: 600, sha256: 336c3723f7c345a958feadb49f610dfc7401e22ca980748621a3437621dd933b}
+    - {file: 0600_HBF_GS_BaLo_WA_11lb.Wfm.csv, label: HBF, condition: 600, sha256: 15004556d3b6b0c1ba8649a20ec457df698211d0a020185d7cc8343809f55717}
+    - {file: 1200_HBF_GS_BaLo_WA_00lb.Wfm.csv, label: HBF, condition: 1200, sha256: 5e18887f52183e693b45a4aab447a4fe85531b2426c2bfd54621144e6ecc8285}
+    - {file: 1200_HBF_GS_BaLo_WA_11lb.Wfm.csv, label: HBF, condition: 1200, sha256: 5a093701995ab1af2aa20884bca3901234479891b34e4f539bbba1dfba76d760}
+    - {file: 1800_HBF_GS_BaLo_WA_00lb.Wfm.csv, label: HBF, condition: 1800, sha256: 1f66280d4e89b10a8da99537c0f09a283d86354739ef8a7feca150157103f3e7}
+    - {file: 1800_HBF_GS_BaLo_WA_11lb.Wfm.csv, label: HBF, condition: 1800, sha256: d7515297908bf70447a8088dbd707e97faf9691d5186bbb78e48c26aa40ec96f}
+    - {file: 2400_HBF_GS_BaLo_WA_00lb.Wfm.csv, label: HBF, condition: 2400, sha256: 71da8ca0e0328c7ee9bc269b7811eba898be2818bff5692e750d5eb3ce3269fb}
+    - {file: 2400_HBF_GS_BaLo_WA_11lb.Wfm.csv, label: HBF, condition: 2400, sha256: 0d1b60b657091880625042bc1d72dcf960d2e3a4479207bae64c1b64635c1fa7}
+    - {file: 3000_HBF_GS_BaLo_WA_00lb.Wfm.csv, label: HBF, condition: 3000, sha256: 171eee52c4b366d3e3c6fd3e954b8e2da442196ce96942fa92e3d2bbd5f8d00c}
+    - {file: 3000_HBF_GS_BaLo_WA_11lb.Wfm.csv, label: HBF, condition: 3000, sha256: 4ba5714f47dbe7a28331556f5bbc248f93e88afc9590482ce2ac37f8daa1e0ce}
+
+adi-all:
+  title: Analog Devices, SpectraQuest rig, with a bent shaft, misalignment and unbalance
+  citation: Analog Devices, sample motor data, https://github.com/analogdevicesinc/CbM-Datasets
+  terms: No licence is stated; cite the source.
+  channel: 3  # time, X, Y, Z
+  rate: 20000
+  orders: {inner: 4.9484, outer: 3.0516, ball: 3.9805, cage: 0.3814}  # not published: the rig's usual bearing
+  conditions: {0600: {rpm: 600}, 1200: {rpm: 1200}, 1800: {rpm: 1800}, 2400: {rpm: 2400}, 3000: {rpm: 3000}}  # nominal
+  classes:
+    normal: {bearing: GoB}
+    LIR: {bearing: LIR, fault: inner, severity: light}
+    HIR: {bearing: HIR, fault: inner, severity: heavy}
+    LOR: {bearing: LOR, fault: outer, severity: light}
+    HOR: {bearing: HOR, fault: outer, severity: heavy}
+    LBF: {bearing: LBF, fault: ball, severity: light}
+    HBF: {bearing: HBF, fault: ball, severity: heavy}
+    BS: {bearing: GoB, fault: normal}  # bent shaft; from here on the bearing is sound
+    MA: {bearing: GoB, fault: normal}  # misaligned
+    VLIL: {bearing: GoB, fault: normal}  # this and the rest are unbalanced
+    LImL: {bearing: GoB, fault: normal}
+    HImL: {bearing: GoB, fault: normal}
+    VHIL: {bearing: GoB, fault: normal}
+  files:
+    - {file: "{condition}_GoB_GS_BaLo_WA_*.Wfm.csv", label: normal}
+    - {file: "{condition}_LIR_GS_BaLo_WA_*.Wfm.csv", label: LIR}
+    - {file: "{condition}_HIR_GS_BaLo_WA_*.Wfm.csv", label: HIR}
+    - {file: "{condition}_LOR_GS_BaLo_WA_*.Wfm.csv", label: LOR}
+    - {file: "{condition}_HOR_GS_BaLo_WA_*.Wfm.csv", label: HOR}
+    - {file: "{condition}_LBF_GS_BaLo_WA_*.Wfm.csv", label: LBF}
+    - {file: "{condition}_HBF_GS_BaLo_WA_*.Wfm.csv", label: HBF}
+    - {file: "{condition}_GoB_BS_BaLo_WA_*.Wfm.csv", label: BS}
+    - {file: "{condition}_GoB_GS_BaLo_MA_*.Wfm.csv", label: MA}
+    - {file: "{condition}_GoB_GS_VLIL_WA_*.Wfm.csv", label: VLIL}
+    - {file: "{condition}_GoB_GS_LImL_WA_*.Wfm.csv", label: LImL}
+    - {file: "{condition}_GoB_GS_HImL_WA_*.Wfm.csv", label: HImL}
+    - {file: "{condition}_GoB_GS_VHIL_WA_*.Wfm.csv", label: VHIL}
+
 mfpt:
   title: Society for Machinery Failure Prevention Technology
   citation: Eric Bechhoefer, MFPT fault data sets, https://mfpt.org/fault-data-sets/

@@ -24,8 +24,8 @@ def load(text, name="pump"):
 def test_shipped_entries_are_valid_and_complete():
     entries = catalog.load_entries()
     counts = {name: len(entry.files) for name, entry in entries.items() if entry.downloadable}
-    assert counts == {"cwru": 40, "uestc": 80, "hit": 21, "hit-mfs": 21, "jnu": 12}
-    assert set(entries) - set(counts) == {"mfpt", "seu", "paderborn"}
+    assert counts == {"cwru": 40, "uestc": 80, "hit": 21, "hit-mfs": 21, "jnu": 12, "adi": 70}
+    assert set(entries) - set(counts) == {"adi-all", "mfpt", "seu", "paderborn"}
     sums = [item.sha256 for entry in entries.values() for item in entry.files if item.sha256]
     assert len(set(sums)) == len(sums)
     for entry in entries.values():

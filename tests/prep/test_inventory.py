@@ -195,6 +195,17 @@ def test_real_cwru(real_data):
     assert {(s.label == "normal", s.rate) for s in found.sources} == {(True, 48000), (False, 12000)}
 
 
+def test_real_adi(real_data):
+    found = locate(load_entry("adi"), raw=real_data / "adi")
+    assert set(pairs(found)) == {(label, rpm) for label in found.classes for rpm in found.conditions}
+    assert (len(found.classes), len(found.conditions), found.differing) == (7, 5, [])
+    every = locate(load_entry("adi-all"), raw=real_data / "adi")
+    facts = {(s.file, s.label, s.rpm, s.fault) for s in every.sources}
+    assert facts > {(s.file, s.label, s.rpm, s.fault) for s in found.sources}
+    assert len(facts) == len(list((real_data / "adi").glob("*.csv")))
+    assert all((s.fault == "normal") == ("_GoB_" in s.file) for s in every.sources)
+
+
 def test_real_hit_is_not_taken_for_its_twin(real_data):
     assert len(locate(load_entry("hit"), raw=real_data / "hit").sources) == 21
     with pytest.raises(BdxError, match=r"IR2_600\.mat is hit's IR2_600\.mat"):
