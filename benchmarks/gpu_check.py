@@ -32,7 +32,7 @@ class Setup:
     def __init__(self, method, store, **options):
         where = {"cond": "1200"} if method == "fit" else {"src": "1200", "tgt": "1800"}
         settings = TrainSettings(**where, **options)
-        self.settings, self.recipe = presets.resolve(method, settings, transform=store.transform["name"], cuda=True)
+        self.settings, self.recipe = presets.resolve(method, settings, transform=store.transform["name"])
         self.task = make_task(method, self.settings, store, store)
         spec = {"name": self.settings.backbone, "faults": self.task.faults, "image_shape": store.image_shape}
         torch.manual_seed(0)

@@ -27,6 +27,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def threads_each(workers: int) -> int:
+    """Return the threads for each of some worker processes: an even share of the cores, within OMP_NUM_THREADS."""
+    share = max(cores() // workers, 1)
+    allowed = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]  # a list gives nested levels
+    return min(share, int(allowed) or share) if allowed.isdecimal() else share
+
+
 def at_once(recordings: Sequence[object]) -> int:
     """Return how many recordings to examine side by side. Very large files take turns, to bound the memory."""
     sizes = [os.path.getsize(item) for item in recordings if isinstance(item, str) and os.path.isfile(item)]

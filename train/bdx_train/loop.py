@@ -42,6 +42,7 @@ class Trainer:
         delay = recipe.delay if method.trusts_predictions else 0
         ramps = 2 / (1 + np.exp(-10 * np.maximum(done - delay, 0) / (1 - delay))) - 1
         self._controls = torch.tensor(np.stack([self.rates, ramps], axis=1), dtype=torch.float32, device=self.device)
+        self._bfloat16 = settings.precision == "bfloat16"
         self._features = torch.compile(model.features) if settings.compile else model.features
         self._step = Graphed(self._compute) if self.device.type == "cuda" else self._compute
 
@@ -59,7 +60,7 @@ class Trainer:
         return {f"{part}.{name}": value for part, values in parts.items() for name, value in values.items()}
 
     def _compute(self, images: Tensor, labels: Tensor, controls: Tensor) -> Tensor:
-        with torch.autocast("cuda", torch.bfloat16, enabled=images.is_cuda, cache_enabled=False):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16, cache_enabled=False):
             features = self._features(images)
         features = features.float()  # in bfloat16 the distances of an MMD are noise
         terms = self.method(Outputs(features, self.model.classify(features), labels), controls[1])

@@ -24,17 +24,18 @@ RECIPES = {
     "fit": Recipe("sa-msdscnn", 800, 16, 0.003, encoder_share=0.1),
     "finetune": Recipe("sa-msdscnn", 80, 16, 0.003, encoder_share=0.1, shift=True),
 }
+FIRST_PAPER = ("spdsan", "rdsan")  # its system and its baseline
 MANY_SAMPLES = 64  # beyond this, fine-tuning needs three times the steps to use them
 # Transforms whose images are not pictures have a network of their own.
 NETWORK_FOR = {"orders": "order-net", "angles": "angle-net"}
 
 
-def resolve(method: str, settings: TrainSettings, *, transform: str, cuda: bool) -> tuple[TrainSettings, Recipe]:
+def resolve(method: str, settings: TrainSettings, *, transform: str) -> tuple[TrainSettings, Recipe]:
     """Return the settings with every default filled in, and the recipe behind them."""
     preset = settings.preset
     if preset == "auto":
-        paper = cuda or method in SUPERVISED
-        preset = "paper" if paper and transform not in NETWORK_FOR else "compact"
+        fits_a_picture = method in SUPERVISED and transform not in NETWORK_FOR
+        preset = "paper" if method in FIRST_PAPER or fits_a_picture else "compact"
     recipe = RECIPES[method if method in SUPERVISED else preset]
     if (settings.samples or 0) > MANY_SAMPLES:
         recipe = replace(recipe, steps=3 * recipe.steps)

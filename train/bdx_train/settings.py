@@ -6,11 +6,13 @@ from pathlib import Path
 from bdx_prep.errors import BdxError
 from bdx_prep.options import check, flag, setting
 
-ADAPTATION = ("lmmd", "dan", "daan", "mran", "rdsan", "source-only")
+ADAPTATION = ("lmmd", "dan", "daan", "mran", "spdsan", "rdsan", "source-only")
 SUPERVISED = ("fit", "finetune")
 PROTOCOLS = ("blocked", "recording", "paper", "bearing")
+PRESETS = ("auto", "paper", "compact")
+PRECISIONS = ("auto", "float32", "bfloat16")
 # These say how to run, not what to compute, so a run resumes whatever they are.
-INCIDENTAL = ("out", "overwrite", "report", "checkpoint_seconds", "device", "compile")
+INCIDENTAL = ("out", "overwrite", "report", "checkpoint_seconds", "device", "precision", "compile")
 _MANY = 10**9
 
 
@@ -28,7 +30,7 @@ class TrainSettings:
     seed: int = setting(0, "Seeds the weights, the batches and any random split.", within=(0, 2**32 - 1))
     protocol: str = setting("blocked", "Which windows are held out.", choices=PROTOCOLS)
     fold: int = setting(0, "Protocol bearing: which bearing of each fault type to hold out.", within=(0, _MANY))
-    preset: str = setting("auto", "auto is paper on CUDA and compact elsewhere.", choices=("auto", "paper", "compact"))
+    preset: str = setting("auto", "auto is paper for the papers' own systems, else compact.", choices=PRESETS)
     backbone: str | None = setting(None, "compact, sa-msdscnn, msdscnn, sa-mscnn, or a timm model.")
     weights: str | None = setting(None, "A local weights file for a timm model, or 'none'. Default: download them.")
     image_size: int | None = setting(None, "Shrink a timm model's input to this many pixels.", within=(32, 1024))
@@ -41,7 +43,8 @@ class TrainSettings:
     noise: float | None = setting(None, "Train with added noise, at SNRs down to this many dB.", within=(-40, 100))
     snr: float | None = setting(None, "Add noise to the test windows at this SNR, in dB.", within=(-40, 100))
     buffer_mb: int = setting(2048, "Memory for images. A larger store is streamed.", within=(1, _MANY))
-    device: str = setting("auto", "auto, cpu, cuda or cuda:N.")
+    device: str = setting("auto", "auto, cpu, cuda, cuda:N or mps.")
+    precision: str = setting("auto", "auto is bfloat16 for a timm model, if the device has it.", choices=PRECISIONS)
     compile: bool = setting(False, "Use torch.compile, which pays only on long runs.")
     checkpoint_seconds: float = setting(60.0, "Time between checkpoints.", within=(0, _MANY))
     report: bool = setting(True, "Write report.html.")

@@ -19,7 +19,7 @@ from .data.images import Disturbance
 from .data.splits import check_match
 from .data.stream import Stream
 from .data.task import Task, make_task
-from .devices import pick_device
+from .devices import has_bfloat16, pick_device
 from .loop import Trainer, optimise
 from .methods import METHODS
 from .models import build_model, is_timm
@@ -51,10 +51,13 @@ def train(method: str, **options: Any) -> Run:
         settings = _inherit(settings, parent)
     elif method == "finetune" and not settings.scratch:
         check_match(target_store, store.attributes, what=store.path, rate=False)
-    settings, recipe = presets.resolve(method, settings, transform=store.transform["name"], cuda=device.type == "cuda")
+    settings, recipe = presets.resolve(method, settings, transform=store.transform["name"])
     log.info("Preset %s: %s, %s, %d steps on %s.", settings.preset, method, settings.backbone, settings.steps, device)
     if not is_timm(str(settings.backbone)) and (settings.image_size or settings.weights):
         raise BdxError(f"--image-size and --weights are for timm models, and {settings.backbone} is not one.")
+    if settings.precision == "auto":  # our own networks are too small to gain from bfloat16
+        gains = is_timm(str(settings.backbone)) and has_bfloat16(device)
+        settings = replace(settings, precision="bfloat16" if gains else "float32")
     task = make_task(method, settings, store, target_store)
     config = _config(method, replace(settings, device=str(device)), task, store, target_store, parent)
     config["recipe"] = asdict(recipe)

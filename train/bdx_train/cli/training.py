@@ -11,11 +11,12 @@ from bdx_prep.terminal import json_option, print_json, print_table
 from ..settings import TrainSettings, checked, foreign_settings
 
 _HELP = {
-    "lmmd": "Adapt to an unlabelled target, class by class (SPDSAN).",
+    "lmmd": "Adapt to an unlabelled target, class by class.",
     "dan": "Adapt by the MMD between the whole domains.",
     "daan": "Adapt against global and per-class discriminators.",
     "mran": "Adapt four representations by class-conditional MMD.",
-    "rdsan": "LMMD on ResNet-50.",
+    "spdsan": "LMMD on ResNeSt-50, with its paper's recipe.",
+    "rdsan": "The same on ResNet-50: that paper's baseline.",
     "source-only": "The control: train on the source, test on the target.",
     "fit": "Train and test on one condition.",
     "finetune": "Pre-train on a source, then fine-tune on a few target windows.",
@@ -49,7 +50,7 @@ commands = [_command(method) for method in _HELP]
 @click.option("--store", help="A store with the run's transform, window and rate. Default: the run's own.")
 @click.option("--cond", help="A condition, or several with commas. Default: the run's own target.")
 @click.option("--snr", type=float, help="Add Gaussian noise to the raw test windows at this SNR, in dB.")
-@click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N.")
+@click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps.")
 @json_option
 def evaluate(run: str, as_json: bool, **settings: Any) -> None:
     """Score a run on any matching store and condition."""

@@ -47,7 +47,7 @@ class Stream:
         """Yield (uint8 images, labels) on the device, without end, from step `start` on."""
         first, skip = divmod(start, self._batches)
         spent: Tensor | None = None
-        with ThreadPoolExecutor(1) as reader:
+        with ThreadPoolExecutor(1, initializer=self._enter_device) as reader:
             coming = reader.submit(self._load, first, None)
             for number in count(first):
                 images, labels = coming.result()
@@ -56,12 +56,17 @@ class Stream:
                         tensor.record_stream(torch.cuda.current_stream(self._device))
                 if not self.resident:
                     coming = reader.submit(self._load, number + 1, spent)
-                    spent = None if self._transfer else images
+                    spent = images if images.is_cpu else None
                 order = np.random.default_rng((*self._seed, 0, number)).permutation(len(images))
                 picks = self._to_device(torch.from_numpy(order[: self._batches * self._batch]))
                 for pick in picks.view(self._batches, -1)[skip:]:
                     yield _take(images, pick), labels[pick]
                 skip = 0
+
+    def _enter_device(self) -> None:
+        """A new thread starts on GPU 0, and would open a context there during a run on another one."""
+        if self._transfer:
+            torch.cuda.set_device(self._device)
 
     def _windows(self, number: int) -> Domain:
         if self.resident:
@@ -81,7 +86,7 @@ class Stream:
         if not self._transfer:
             out = None if spent is None else spent.numpy()
             pool = read_images(windows, self._disturbance, seed=(*self._seed, 2, number), out=out)
-            return torch.from_numpy(pool), torch.from_numpy(windows.labels)
+            return self._to_device(torch.from_numpy(pool)), self._to_device(torch.from_numpy(windows.labels))
         with torch.cuda.stream(self._transfer):
             images = torch.empty(shape, dtype=torch.uint8, pin_memory=True)
             read_images(windows, self._disturbance, seed=(*self._seed, 2, number), out=images.numpy())
@@ -90,9 +95,9 @@ class Stream:
         return loaded
 
     def _to_device(self, tensor: Tensor) -> Tensor:
-        return tensor.pin_memory().to(self._device, non_blocking=True) if self._transfer else tensor
+        return tensor.pin_memory().to(self._device, non_blocking=True) if self._transfer else tensor.to(self._device)
 
 
 def _take(images: Tensor, picks: Tensor) -> Tensor:
     # On the CPU, NumPy copies whole images at the speed of memory and leaves torch's threads asleep.
-    return images[picks] if images.is_cuda else torch.from_numpy(images.numpy().take(picks.numpy(), axis=0))
+    return torch.from_numpy(images.numpy().take(picks.numpy(), axis=0)) if images.is_cpu else images[picks]

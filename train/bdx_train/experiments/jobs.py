@@ -11,9 +11,10 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from bdx_prep import BdxError, open_store
-from bdx_prep.parallel import connect, cores, processes
+from bdx_prep.parallel import connect, cores, processes, threads_each
 from bdx_prep.terminal import log, progress
 
+from ..presets import resolve
 from ..runs import Run, folder_name, peek
 from ..settings import INCIDENTAL, TrainSettings, default_store, pretraining
 
@@ -43,7 +44,8 @@ def run_jobs(
         """Name the folder after all that decides the result."""
         store = opened(job.settings.store or default_store(job.method))
         target = opened(job.settings.tgt_store) if job.settings.tgt_store else store
-        kept = {name: value for name, value in asdict(job.settings).items() if name not in INCIDENTAL}
+        resolved, _ = resolve(job.method, job.settings, transform=store.transform["name"])
+        kept = {name: value for name, value in asdict(resolved).items() if name not in INCIDENTAL}
         identity = [job.method, kept | {"store": store.identity, "tgt_store": target.identity}]
         words = job.method, kept["src"], kept["tgt"] or kept["cond"], kept["samples"], f"seed{kept['seed']}"
         path = Path(out).resolve() / folder_name(words, identity)
@@ -113,7 +115,7 @@ def _runner(
     gpus = _gpus(jobs[0].settings.device)
     count = min(workers or len(gpus) or cores(), len(jobs))
     # A run's rounding depends on its threads, so they depend on the machine and not on what is left to do.
-    threads = max(cores() // (workers or len(gpus) or cores()), 1)
+    threads = threads_each(workers or len(gpus) or cores())
     pools = [processes(1, threads=threads) for _ in range(count)]
     idle: SimpleQueue[int] = SimpleQueue()
     for slot in range(count):
@@ -143,9 +145,9 @@ def _gpus(device: str) -> list[str]:
         return [] if device == "cpu" else [device]
     if not any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg"))) and os.name != "nt":
         return []  # spares the import
-    import torch
+    from ..devices import usable_gpus
 
-    return [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    return usable_gpus()
 
 
 def _run(job: Job) -> str | None:

@@ -24,8 +24,6 @@ PUBLISHED = {
 
 def plans(name: str, base: TrainSettings, trials: int, conditions: Sequence[str]) -> list[Plan]:
     """`paper` reads the store beside `base.store` whose recordings were left at their own rates."""
-    from ..devices import pick_device
-
     store = open_store(str(base.store))
     if name == "paper":
         native = f"{store.path.rstrip('/').removesuffix('.zarr')}-native.zarr"
@@ -37,7 +35,7 @@ def plans(name: str, base: TrainSettings, trials: int, conditions: Sequence[str]
                 f"bdx-prep {store.dataset} --transform {store.transform['name']} --native-rate --out {native}"
             ) from None
     base = replace(base, store=store.path, protocol=name)
-    compact = base.preset == "compact" or (base.preset == "auto" and pick_device(base.device).type == "cpu")
+    compact = base.preset != "paper"
     pairs = [pair for pair in all_pairs(base) if not conditions or set(pair) <= set(conditions)]
     # RDSAN differs from LMMD in its backbone alone.
     rows = {row: method for row, method in METHODS.items() if method != "rdsan" or not (compact or base.backbone)}

@@ -11,6 +11,7 @@ METHODS: dict[str, type[Method]] = {
     "dan": Dan,
     "daan": Daan,
     "mran": Mran,
+    "spdsan": Lmmd,
     "rdsan": Lmmd,
     "source-only": Method,
     "fit": Method,
