@@ -1,5 +1,6 @@
 """Images on their true axes, a store's sheet of them, and the figure style that the reports share."""
 
+import io
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
 from .errors import BdxError, choose
+from .outputs import write_output
 from .terminal import log
 from .transforms import FAULTS
 
@@ -26,6 +28,7 @@ MOST_CLASSES, MOST_CONDITIONS = 50, 12  # on one sheet
 UNLABELLED = "(unlabelled)"
 
 _PANEL = 1.5  # inches
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a class named $x^$ is text
     "font.size": 9,
@@ -53,14 +56,21 @@ def caption(name: str, width: int = 24) -> str:
     return name if len(name) <= width else f"{name[: width // 2]}…{name[-((width - 1) // 2) :]}"
 
 
-def save_figure(figure: Figure, path: str | os.PathLike[str], *, dpi: int = 300) -> Path:
-    """Write a figure in the format that its suffix names."""
-    path = Path(path)
-    if path.suffix.lower()[1:] not in FORMATS:
+def render_figure(figure: Figure, path: str | os.PathLike[str], *, dpi: int = 300) -> bytes:
+    """Return a figure's file in the format that the suffix of `path` names. It holds no date."""
+    suffix = Path(path).suffix.lower()[1:]
+    if suffix not in FORMATS:
         raise BdxError(f"Cannot write a figure to {path}. End the name in .png, .pdf or .svg.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=dpi)
-    return path
+    content = io.BytesIO()
+    figure.savefig(content, format=suffix, dpi=dpi, metadata=_UNDATED.get(suffix))
+    return content.getvalue()
+
+
+def save_figure(
+    figure: Figure, path: str | os.PathLike[str], *, dpi: int = 300, kind: str = "figure", overwrite: bool = False
+) -> Path:
+    """Write a figure in the format that its suffix names. See `write_output`."""
+    return write_output(path, render_figure(figure, path, dpi=dpi), kind=kind, overwrite=overwrite)
 
 
 def colours(transform: Mapping[str, Any]) -> str:
@@ -173,10 +183,12 @@ def save_preview(
     *,
     classes: Sequence[str] | None = None,
     conditions: Sequence[str] | None = None,
+    overwrite: bool = False,
 ) -> Path:
     """Write a store's class × condition sheet as PNG, PDF or SVG, by default to `<store's name>-preview.png`."""
     from .store import Store
 
     store = store if isinstance(store, Store) else Store(store)
     out = out or f"{Path(store.url).name.removesuffix('.zarr')}-preview.png"
-    return save_figure(draw_sheet(store, classes=classes, conditions=conditions), out, dpi=170)  # 255 pixels a panel
+    sheet = draw_sheet(store, classes=classes, conditions=conditions)
+    return save_figure(sheet, out, dpi=170, kind="preview", overwrite=overwrite)  # 255 pixels a panel

@@ -1,19 +1,35 @@
 """CSV and Markdown tables in which users' text stays text."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from .outputs import write_output
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a CSV file. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with open(path, "w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        for row in (header, *rows):
-            writer.writerow(f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row)
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Return a CSV table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for row in (header, *rows):
+        writer.writerow(f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row)
+    return text.getvalue()
+
+
+def write_csv(
+    path: str | Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    kind: str = "table",
+    overwrite: bool = False,
+) -> None:
+    """Write a CSV file that the user asked for. See `write_output`."""
+    write_output(path, csv_text(header, rows), kind=kind, overwrite=overwrite)
 
 
 def read_csv(path: str | Path) -> list[dict[str, str]]:

@@ -22,15 +22,26 @@ from .errors import BdxError
 
 log = logging.getLogger("bdx")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace an output file even if it was edited, or bdx did not write it."
+)
 
 _GAP, _NARROWEST = 3, 20  # characters between columns, and in a wrapped column
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out what a terminal would obey or fail on, such as an escape in a file's name. Line breaks stay."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # sys.stderr is looked up each time, because a progress bar swaps it.
-        print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
+        print(
+            ("Warning: " if record.levelno >= logging.WARNING else "") + printable(record.getMessage()), file=sys.stderr
+        )
 
 
 class Commands(click.Group):
@@ -47,7 +58,7 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except (BdxError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(str(error))) from error
         finally:
             log.handlers, log.propagate = [], True
             log.setLevel(logging.NOTSET)
@@ -77,7 +88,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     """
     from rich.cells import cell_len
 
-    table = [["" if cell is None else _CONTROL.sub(" ", str(cell)) for cell in row] for row in (header, *rows)]
+    table = [
+        ["" if cell is None else printable(_CONTROL.sub(" ", str(cell))) for cell in row] for row in (header, *rows)
+    ]
     *widths, last = (max(map(cell_len, column)) for column in zip_longest(*table, fillvalue=""))
     indent = sum(widths) + _GAP * len(widths)
     room = shutil.get_terminal_size().columns - indent

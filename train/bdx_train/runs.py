@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bdx_prep import BdxError
-from bdx_prep.tables import read_csv, write_csv
+from bdx_prep.outputs import replace_file
+from bdx_prep.tables import csv_text, read_csv
 
 from .settings import INCIDENTAL
 
@@ -137,8 +138,8 @@ class Run:
 
         calibration = {_CALIBRATION + name: torch.tensor(value) for name, value in results.calibration.items()}
         _save_tensors(self.path / _MODEL, {**model.state_dict(), **calibration})
-        write_csv(self.path / _LOG, list(log), zip(*log.values(), strict=True))
-        write_csv(self.path / _PREDICTIONS, results.header, results.predictions)
+        replace_file(self.path / _LOG, csv_text(list(log), zip(*log.values(), strict=True)))
+        replace_file(self.path / _PREDICTIONS, csv_text(results.header, results.predictions))
         np.savez(self.path / _SAMPLES, allow_pickle=False, **results.samples)
         _write(self.path / _METRICS, json.dumps(results.metrics, indent=1).encode())
         (self.path / _CHECKPOINT).unlink(missing_ok=True)

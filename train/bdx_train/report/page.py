@@ -14,6 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from bdx_prep.outputs import write_output
 from bdx_prep.preview import colours, figure_style
 
 
@@ -52,9 +53,11 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def write_page(template: str, path: str | os.PathLike[str], /, **values: Any) -> Path:
-    """Fill a template and write it."""
-    text, path = _templates().get_template(template).render(values), Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", errors="replace")  # a file's name need not be valid Unicode
-    return path
+def render_page(template: str, /, **values: Any) -> str:
+    """Fill a template."""
+    return _templates().get_template(template).render(values)
+
+
+def write_page(template: str, path: str | os.PathLike[str], /, *, overwrite: bool = False, **values: Any) -> Path:
+    """Fill a template and write it. Its kind of output is named after the template, as in "diagnosis page"."""
+    return write_output(path, render_page(template, **values), kind=f"{Path(template).stem} page", overwrite=overwrite)
