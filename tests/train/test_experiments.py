@@ -89,6 +89,21 @@ def test_reproduce_sa_msdscnn(tiny, tmp_path, in_process):
     shutil.rmtree(tmp_path)
 
 
+def test_reproduce_keeps_to_the_pairs_given(tiny, tmp_path, in_process):
+    options = SMALL | {"store": tiny / "demo-gadf.zarr", "trials": 1, "samples": 4, "pretrain_steps": 1}
+    tables = bdx_train.reproduce("sa-msdscnn", ["kernels", "few-shot"], pairs=[(1800, 1200)], out=tmp_path, **options)
+    assert [table.header[1:-1] for table in tables] == [["1800"], ["1800→1200"]]
+
+
+def test_a_sweep_names_its_runs_by_what_they_resolve_to(tiny, tmp_path, in_process):
+    options = SMALL | {"store": tiny / "demo-cwt.zarr", "pairs": [(1200, 1800)], "seeds": 1, "out": tmp_path}
+    bdx_train.sweep(["lmmd"], **options)
+    bdx_train.sweep(["lmmd"], preset="compact", **options)
+    assert len(stamps(tmp_path)) == 1
+    bdx_train.sweep(["lmmd"], preset="paper", backbone="compact", **options)
+    assert len(stamps(tmp_path)) == 2
+
+
 def test_published_averages_follow_from_their_rows():
     for *cells, mean in (*spdsan.PUBLISHED.values(), *sa_msdscnn.FEW_SHOT.values()):
         assert sum(cells) / len(cells) == pytest.approx(mean, abs=0.15)

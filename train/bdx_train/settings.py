@@ -32,7 +32,7 @@ class TrainSettings:
     fold: int = setting(0, "Protocol bearing: which bearing of each fault type to hold out.", within=(0, _MANY))
     preset: str = setting("auto", "auto is paper for the papers' own systems, else compact.", choices=PRESETS)
     backbone: str | None = setting(None, "compact, sa-msdscnn, msdscnn, sa-mscnn, or a timm model.")
-    weights: str | None = setting(None, "A local weights file for a timm model, or 'none'. Default: download them.")
+    weights: str | None = setting(None, "A timm model's weights: a file, 'none', or 'imagenet' (the default).")
     image_size: int | None = setting(None, "Shrink a timm model's input to this many pixels.", within=(32, 1024))
     kernels: str = setting("11,21", "The kernel pair of SA-MSDSCNN.")
     steps: int | None = setting(None, "Training steps. Default: the preset's.", within=(1, 10**7))

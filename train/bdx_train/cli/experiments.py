@@ -16,10 +16,18 @@ if TYPE_CHECKING:
 _PER_RUN = ("src", "tgt", "cond", "seed", "out", "overwrite", "report")
 
 
+def _pairs(_context: click.Context, _option: click.Parameter, text: str | None) -> list[tuple[str, str]]:
+    pairs = [(source.strip(), target.strip()) for source, _, target in (pair.partition(":") for pair in names(text))]
+    if not all(source and target for source, target in pairs):
+        raise click.BadParameter(f"{text!r} is not like 0:3,3:0.")
+    return pairs
+
+
 def _many(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         json_option,
         options(TrainSettings, without=_PER_RUN),
+        click.option("--pairs", callback=_pairs, help="SOURCE:TARGET pairs with commas, as in 0:3,3:0. Default: all."),
         click.option("--report", is_flag=True, help="Write report.html for each run."),
         click.option("--scheduler", help="Run on the workers of this dask.distributed scheduler."),
         click.option("--workers", type=click.IntRange(1), help="Runs at a time. Default: one a GPU, or one a core."),
@@ -30,18 +38,14 @@ def _many(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command()
 @click.option("--methods", default="source-only,lmmd", show_default=True, help="With commas.")
-@click.option("--pairs", help="SOURCE:TARGET pairs with commas, as in 0:3,3:0. Default: all.")
 @click.option("--seeds", type=click.IntRange(1, 1000), default=3, show_default=True, help="How many.")
 @click.option("--out", default="runs/sweep", show_default=True, help="The folder of runs and tables.")
 @_many
-def sweep(methods: str, pairs: str | None, as_json: bool, **settings: Any) -> None:
+def sweep(methods: str, as_json: bool, **settings: Any) -> None:
     """Run methods × condition pairs × seeds, skipping finished runs."""
-    split = [(source.strip(), target.strip()) for source, _, target in (pair.partition(":") for pair in names(pairs))]
-    if not all(source and target for source, target in split):
-        raise click.BadParameter(f"{pairs!r} is not like 0:3,3:0.", param_hint="--pairs")
     from ..experiments import grid
 
-    _print([grid.sweep(names(methods), pairs=split, **settings)], settings["out"], as_json)
+    _print([grid.sweep(names(methods), **settings)], settings["out"], as_json)
 
 
 @click.command()

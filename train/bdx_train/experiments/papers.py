@@ -1,10 +1,11 @@
 """The two papers' experiments, by name."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
-from bdx_prep.errors import choose
+from bdx_prep.errors import BdxError, choose
 
 from ..runs import Run
 from ..settings import TrainSettings
@@ -20,6 +21,7 @@ def reproduce(
     *,
     trials: int | None = None,
     conditions: Sequence[Any] = (),
+    pairs: Sequence[tuple[Any, Any]] = (),
     out: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -27,16 +29,22 @@ def reproduce(
 ) -> list[Table]:
     """Run a paper's experiments (default: all), and return their tables, which are also saved under `out`.
 
+    `conditions` keeps the pairs among those conditions, and `pairs` names the (source, target) pairs outright.
     The options are those of `train`. Finished runs are kept and shared between experiments.
     """
     module, out = choose("paper", paper, PAPERS), out or f"runs/{paper}"
     options.setdefault("report", False)
     options["store"] = options.get("store") or module.STORE
     base = TrainSettings(**options)
+    chosen = [(str(source), str(target)) for source, target in pairs]
+    if conditions and not chosen:
+        if len(conditions) < 2:
+            raise BdxError(f"These experiments need at least two conditions, not only {conditions[0]!r}.")
+        chosen = list(permutations(map(str, conditions), 2))
     plans = []
     for name in experiments or module.EXPERIMENTS:
         choose("experiment", name, dict.fromkeys(module.EXPERIMENTS))
-        plans += module.plans(name, base, trials or module.TRIALS, [str(condition) for condition in conditions])
+        plans += module.plans(name, base, trials or module.TRIALS, chosen)
     tables = run_plans(plans, out, workers=workers, scheduler=scheduler)
     for table in tables:
         if table.name == "few-shot" and not table.failures:

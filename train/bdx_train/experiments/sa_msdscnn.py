@@ -8,7 +8,7 @@ from typing import Any
 from bdx_prep import BdxError, open_store
 
 from ..settings import TrainSettings
-from .grid import job
+from .grid import Pair, job
 from .tables import Cell, Plan
 
 STORE, TRIALS = "data/uestc-gadf.zarr", 10
@@ -49,12 +49,13 @@ FEW_SHOT = {
 }
 
 
-def plans(name: str, base: TrainSettings, trials: int, conditions: Sequence[str]) -> list[Plan]:
+def plans(name: str, base: TrainSettings, trials: int, pairs: Sequence[Pair]) -> list[Plan]:
     store = open_store(str(base.store))
-    conditions = conditions or store.conditions[:3]
-    if len(conditions) < 2:
-        raise BdxError(f"These experiments need at least two conditions, not only {conditions[0]!r}.")
-    pairs, seeds = list(permutations(conditions, 2)), range(trials)
+    pairs = pairs or list(permutations(store.conditions[:3], 2))
+    if not pairs:
+        raise BdxError(f"These experiments need at least two conditions, not only {store.conditions[0]!r}.")
+    conditions = list(dict.fromkeys(source for source, _ in pairs))
+    seeds = range(trials)
     counts = [base.samples] if base.samples else SAMPLES
     # --weights and --image-size are for the baselines. As in the paper, those start from random weights.
     for_timm = {"weights": base.weights or "none", "image_size": base.image_size}

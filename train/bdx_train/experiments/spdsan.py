@@ -6,7 +6,7 @@ from dataclasses import replace
 from bdx_prep import BdxError, open_store
 
 from ..settings import TrainSettings
-from .grid import all_pairs, transfer_cells
+from .grid import Pair, all_pairs, transfer_cells
 from .tables import Plan
 
 STORE, TRIALS = "data/cwru-cwt.zarr", 3
@@ -22,7 +22,7 @@ PUBLISHED = {
 }
 
 
-def plans(name: str, base: TrainSettings, trials: int, conditions: Sequence[str]) -> list[Plan]:
+def plans(name: str, base: TrainSettings, trials: int, pairs: Sequence[Pair]) -> list[Plan]:
     """`paper` reads the store beside `base.store` whose recordings were left at their own rates."""
     store = open_store(str(base.store))
     if name == "paper":
@@ -36,7 +36,7 @@ def plans(name: str, base: TrainSettings, trials: int, conditions: Sequence[str]
             ) from None
     base = replace(base, store=store.path, protocol=name)
     compact = base.preset != "paper"
-    pairs = [pair for pair in all_pairs(base) if not conditions or set(pair) <= set(conditions)]
+    pairs = pairs or all_pairs(base)
     # RDSAN differs from LMMD in its backbone alone.
     rows = {row: method for row, method in METHODS.items() if method != "rdsan" or not (compact or base.backbone)}
     cells = [cell for row, method in rows.items() for cell in transfer_cells(row, method, base, pairs, trials)]

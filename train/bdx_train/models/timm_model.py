@@ -22,7 +22,7 @@ class TimmModel(nn.Module):
     std: Tensor
 
     def __init__(self, name: str, *, shape: tuple[int, int], weights: str | None) -> None:
-        """`weights` is a file, "none" for random weights, or None to download the published ones."""
+        """`weights` is a file, "none" for random weights, or "imagenet" or None to download the published ones."""
         super().__init__()
         self.shape, self.model = shape, _create(ALIASES.get(name, name), weights, shape)
         self.channels = self.model.num_features
@@ -49,7 +49,7 @@ def _create(name: str, weights: str | None, shape: tuple[int, int]) -> Any:
         near = ", ".join(difflib.get_close_matches(name, timm.list_models())) or "resnest50d, resnet50, vgg16"
         raise BdxError(f"Unknown backbone {name!r}. Choose one of ours (see --help) or of timm's, such as {near}.")
     options: dict[str, Any] = {"pretrained": weights != "none", "num_classes": 0}
-    if weights and weights != "none":
+    if weights and weights not in ("none", "imagenet"):
         if not Path(weights).is_file():
             raise BdxError(f"--weights {weights} is not a file.")
         options["pretrained_cfg_overlay"] = {"file": weights}
