@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from ..errors import BdxError
+from ..text_layout import TextLayout
 from . import channels, rates
 from .contents import NO_VALUES, Column, Rate
 from .find import find_recordings
@@ -37,7 +38,12 @@ def _clock_rates(clock: Sequence[Column], values: Sequence[np.ndarray]) -> list[
 
 
 def read(
-    path: str | Path, *, channel: str | int | None = None, rate: float | None = None, prefer: str | int | None = None
+    path: str | Path,
+    *,
+    channel: str | int | None = None,
+    rate: float | None = None,
+    prefer: str | int | None = None,
+    layout: TextLayout | None = None,
 ) -> Signal:
     """Read one channel of a recording, from a path or an fsspec URL.
 
@@ -46,13 +52,13 @@ def read(
     `Signal.rate` is None. Missing values are NaN. Without `channel`, `prefer` is read where the file has it.
     """
     _check_rate(rate)
-    with opened(str(path)) as contents:
+    with opened(str(path), layout) as contents:
         try:
             column = channels.choose(contents, prefer if channel is None else channel, PurePath(path).stem)
         except BdxError:
-            if channel is not None or len(found := channels.candidates(contents)) != 1:
+            if channel is not None or prefer is None:
                 raise
-            (column,) = found
+            column = channels.choose(contents, None, PurePath(path).stem)
         clock = channels.clock_for(column, contents.columns)
         samples, *times = contents.load([column, *clock])
         settled = rates.settle([*column.facts.rates, *_clock_rates(clock, times)], rate)
@@ -60,6 +66,8 @@ def read(
         samples = np.require(samples, np.float32 if single else np.float64, ["C", "W", "E"])
     for warning in contents.warnings:
         log.warning("%s: %s", path, warning)
+    if settled and settled.notice:
+        log.warning("%s: %s", path, settled.notice)
     hz, why = (None, NO_RATE) if not settled else (None, settled.doubt) if settled.doubt else (settled.hz, NO_RATE)
     return Signal(samples, hz, column.name, column.unit, column.facts.time, column.facts.rpm, str(path), why)
 
@@ -76,16 +84,18 @@ def _rate_in_words(stated: Sequence[Rate], given: float | None) -> tuple[float |
     return settled.hz, settled.source + (", taken as seconds" if settled.unitless else "")
 
 
-def describe(path: str | Path, *, channel: str | int | None = None, rate: float | None = None) -> Description:
+def describe(
+    path: str | Path, *, channel: str | int | None = None, rate: float | None = None, layout: TextLayout | None = None
+) -> Description:
     """List a file's columns and say how it is read. Unlike `read`, this accepts several candidate channels."""
     _check_rate(rate)
-    with opened(str(path)) as contents:
+    with opened(str(path), layout) as contents:
         columns = contents.columns
         numeric = [column for column in columns if column.role not in NO_VALUES]
         data = dict(zip(numeric, contents.load(numeric), strict=True))
         found = channels.candidates(contents)
-        chosen = found[0] if len(found) == 1 else None
-        if channel is not None or not found:
+        chosen = None
+        if channel is not None or len(found) < 2:
             chosen = channels.choose(contents, channel, PurePath(path).stem)
         fitted: dict[tuple[Column, ...], list[Rate]] = {}
 
@@ -105,6 +115,8 @@ def describe(path: str | Path, *, channel: str | int | None = None, rate: float 
             )
         shown = chosen or found[0]
         hz, source = _rate_in_words(stated(shown), rate)
+        settled = rates.settle(stated(shown), rate) if rate else None
+        notices = [settled.notice] if settled and settled.notice else []
     return Description(
         file=str(path),
         how=contents.how,
@@ -115,5 +127,6 @@ def describe(path: str | Path, *, channel: str | int | None = None, rate: float 
         rate_source=source,
         rpm=shown.facts.rpm,
         time=shown.facts.time,
-        warnings=tuple(contents.warnings),
+        warnings=(*contents.warnings, *notices),
+        set_aside=tuple(contents.set_aside),
     )

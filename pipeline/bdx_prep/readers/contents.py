@@ -29,6 +29,7 @@ class Rate:
     slack: float = 0.0  # relative uncertainty, from rounding
     doubt: str | None = None  # why it cannot be used unless the user confirms it
     unitless: bool = False  # from a time column that was taken to be in seconds
+    notice: str | None = None  # for the user, where the rate given overrules the file's
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Facts:
     rates: tuple[Rate, ...] = ()
     rpm: float | None = None
     time: str | None = None
+    orders: tuple[tuple[str, float], ...] = ()  # (fault, its frequency in shaft orders)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,7 @@ class Contents:
     columns: list[Column]
     load: Callable[[Sequence[Column]], list[np.ndarray]] = _one_by_one  # text reads several columns in one pass
     warnings: list[str] = field(default_factory=list)
+    set_aside: list[str] = field(default_factory=list)  # lines that were not taken for data; whole after `load`
 
 
 def in_memory(values: np.ndarray) -> Callable[[], np.ndarray]:

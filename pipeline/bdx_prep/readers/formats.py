@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..errors import BdxError
+from ..text_layout import TextLayout
 from .contents import Contents, check_size, check_width
 
 # Reader module -> how its files begin. Any other file goes to `text`.
@@ -47,7 +48,7 @@ def _local(name: str) -> Iterator[Path]:
         yield copy
 
 
-def _contents(path: Path) -> Contents:
+def _contents(path: Path, layout: TextLayout | None) -> Contents:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise BdxError("it is a folder or a device, not a file. Name one recording.")
@@ -62,7 +63,7 @@ def _contents(path: Path) -> Contents:
         reader = import_module(f".{module}", __package__)
     except ModuleNotFoundError as error:
         raise BdxError(f'reading it needs {error.name}. In the checkout, run: pip install ".[formats]"') from error
-    contents: Contents = reader.read(path)
+    contents: Contents = reader.read(path, layout) if module in ("text", "spreadsheet") else reader.read(path)
     if not contents.columns:
         raise BdxError(f"it holds no series of real numbers ({contents.how}). Save the signal as a vector or a column.")
     check_width(len(contents.columns))
@@ -70,11 +71,11 @@ def _contents(path: Path) -> Contents:
 
 
 @contextmanager
-def opened(name: str) -> Iterator[Contents]:
+def opened(name: str, layout: TextLayout | None = None) -> Iterator[Contents]:
     """Yield a file's contents. Whatever goes wrong until the block ends becomes one error that names the file."""
     try:
         with _local(name) as path:
-            yield _contents(path)
+            yield _contents(path, layout)
     except BdxError as error:
         raise BdxError(f"{name}: {error}") from error
     except FileNotFoundError as error:

@@ -56,3 +56,4 @@ class Description:
     rpm: float | None
     time: str | None
     warnings: tuple[str, ...]
+    set_aside: tuple[str, ...] = ()  # lines that were not taken for data

@@ -11,6 +11,7 @@ from pathlib import Path
 from python_calamine import CalamineWorkbook
 
 from ..errors import BdxError
+from ..text_layout import TextLayout
 from .contents import NO_VALUES, Contents, check_nesting, check_size, in_memory
 from .text import read_stream
 from .tree import SHORT
@@ -49,7 +50,7 @@ def _as_text(rows: list[list[object]]) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, layout: TextLayout | None = None) -> Contents:
     with path.open("rb") as file:
         if file.read(2) == b"PK":
             _check_archive(path)
@@ -65,7 +66,7 @@ def read(path: Path) -> Contents:
     tables = {title: rows for title, (rows, count) in sheets.items() if count >= max(min(most, SHORT), 1)}
     columns, warnings = [], []
     for title, rows in tables.items():
-        table = read_stream(partial(io.BytesIO, _as_text(rows)))
+        table = read_stream(partial(io.BytesIO, _as_text(rows)), layout)
         numeric = [column for column in table.columns if column.role not in NO_VALUES]
         values = dict(zip(numeric, table.load(numeric), strict=True))
         warnings += table.warnings
