@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -107,3 +108,22 @@ def test_a_sweep_names_its_runs_by_what_they_resolve_to(tiny, tmp_path, in_proce
 def test_published_averages_follow_from_their_rows():
     for *cells, mean in (*spdsan.PUBLISHED.values(), *sa_msdscnn.FEW_SHOT.values()):
         assert sum(cells) / len(cells) == pytest.approx(mean, abs=0.15)
+
+
+def test_a_sweep_shows_who_did_not_adapt_and_keeps_an_edited_table(tiny, tmp_path, in_process):
+    options = SMALL | {"store": tiny / "demo-cwt.zarr", "pairs": [(1200, 1800)], "seeds": 2, "out": tmp_path}
+    bdx_train.sweep(["lmmd"], **options)
+    first = find_runs([tmp_path])[0]
+    (first.path / "metrics.json").write_text(json.dumps(first.metrics | {"adapted": False, "warnings": ["A doubt."]}))
+    table = bdx_train.sweep(["lmmd"], **options)
+    assert table.rows[0][0] == "lmmd (not adapted in 1 of 2 runs)"
+    assert "1200→1800: A doubt." in read_csv(tmp_path / "sweep.csv")[0]["warnings"]
+    assert "A doubt." in (tmp_path / "sweep.md").read_text(encoding="utf-8")
+
+    (tmp_path / "sweep.md").write_text("mine")
+    with pytest.raises(bdx_prep.BdxError, match="--overwrite"):
+        bdx_train.sweep(["lmmd"], **options)
+    assert (tmp_path / "sweep.md").read_text() == "mine"
+    before = stamps(tmp_path)
+    assert bdx_train.sweep(["lmmd"], overwrite=True, **options).rows == table.rows
+    assert stamps(tmp_path) == before

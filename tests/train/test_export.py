@@ -74,3 +74,12 @@ def test_every_transform_can_be_exported():
 def test_export_never_replaces_another_kind_of_file(run):
     with pytest.raises(BdxError, match=r"\.onnx"):
         run.export(run.path / "model.safetensors")
+
+
+def test_export_keeps_a_users_model_and_follows_no_link(run, tmp_path):
+    (tmp_path / "mine.onnx").write_text("mine")
+    (tmp_path / "link.onnx").symlink_to("mine.onnx")
+    for name in ("mine.onnx", "link.onnx"):
+        with pytest.raises(BdxError, match="--overwrite"):
+            run.export(tmp_path / name)
+    assert (tmp_path / "mine.onnx").read_text() == "mine"

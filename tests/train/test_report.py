@@ -65,6 +65,13 @@ def command(*arguments):
     return CliRunner().invoke(Commands(commands=[report]), ["report", *map(str, arguments)])
 
 
+def peak_megabytes(*arguments):
+    """Run a command of bdx-train in a process of its own, and return the most memory that it held."""
+    script = "from bdx_train.cli import main; main(standalone_mode=False); print(open('/proc/self/status').read())"
+    status = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
+    return int(status.stdout.split("VmHWM:")[1].split()[0]) / 1000
+
+
 def variant(run, path, *, metrics=(), config=(), **settings):
     """A run folder with other settings and scores: all that a comparison reads."""
     changed = copy.deepcopy(run.config) | dict(config)
@@ -161,6 +168,51 @@ def test_an_unlabelled_target_has_no_scores(run, tmp_path):
 def test_many_classes_are_named_in_the_plot(run, tmp_path):
     made = with_classes(run, tmp_path / "run", [f"class {number}" for number in range(50)])
     assert set(made.classes) <= words(Page(write_report(made)).pictures["svg+xml"][0])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_report_on_200_classes_takes_under_1_gb(run, tmp_path):
+    made = with_classes(run, tmp_path / "run", [f"a long name for the class {number}" for number in range(200)])
+    assert peak_megabytes("report", made.path) < 1000
+    assert len(words(made.path / "figures/confusion.svg")) > 200
+
+
+def test_a_page_tells_nothing_of_the_folders_around_the_run(run, tmp_path):
+    text = Page(write_report(run, tmp_path)).text
+    assert "cwt.zarr" in text
+    assert str(tmp_path.parent) not in text
+
+
+@pytest.mark.parametrize("name", ["report.html", "figures/losses.svg", "comparison.html", "comparison.csv"])
+def test_report_keeps_a_users_file_until_told(run, tmp_path, name):
+    made = with_classes(run, tmp_path / "runs/one", ["a", "b"], labelled=False)
+    arguments = [made.path.parent if "comparison" in name else made.path, "--out", tmp_path / "paper"]
+    mine = tmp_path / "paper" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    assert "--overwrite" in command(*arguments).stderr
+    assert mine.read_text() == "mine"
+    assert command(*arguments, "--overwrite").exit_code == 0
+    assert mine.read_text() != "mine"
+
+
+@pytest.mark.parametrize("name", ["report.html", "figures"])
+def test_report_follows_no_link_in_a_run(run, tmp_path, name):
+    made = with_classes(run, tmp_path / "run", ["a", "b"])
+    (tmp_path / "elsewhere").mkdir()
+    (made.path / name).symlink_to(tmp_path / "elsewhere" / ("page" if name == "report.html" else ""))
+    command(made.path)
+    assert not list((tmp_path / "elsewhere").iterdir())
+
+
+def test_a_comparison_shows_who_did_not_adapt_and_every_warning(run, tmp_path):
+    variant(run, tmp_path / "a", metrics={"warnings": []})
+    variant(run, tmp_path / "b", seed=1, metrics={"adapted": False, "warnings": ["It fell back."]})
+    assert "! lmmd (not adapted), 1200 to 1800: It fell back." in command(tmp_path).stdout
+    with open(tmp_path / "comparison.csv", encoding="utf-8") as file:
+        rows = [(row["method"], row["seeds"], row["warnings"]) for row in csv.DictReader(file)]
+    assert rows == [("lmmd", "1", ""), ("lmmd (not adapted)", "1", "It fell back.")]
+    assert "It fell back." in Page(tmp_path / "comparison.html").text
 
 
 def test_a_fitted_run_has_no_target(stores, tmp_path):

@@ -17,7 +17,7 @@ from bdx_prep import BdxError
 from bdx_prep.outputs import replace_file
 from bdx_prep.tables import csv_text, read_csv
 
-from .settings import INCIDENTAL
+from .settings import INCIDENTAL, SUPERVISED
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -27,6 +27,11 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 PRETRAINED = "pretrained"  # the subfolder in which `finetune` keeps its source run
+PAGE = "report.html"
+FIGURES = "figures"
+PAGE_KIND = "run page"  # the kinds of output that are made from a run: see `bdx_prep.outputs`
+FIGURE_KIND = "figure"
+EXPORT_KIND = "ONNX model"
 _CONFIG, _METRICS, _MODEL, _CHECKPOINT = "config.json", "metrics.json", "model.safetensors", "checkpoint.safetensors"
 _LOG, _PREDICTIONS, _SAMPLES = "log.csv", "predictions.csv", "samples.npz"
 _FIGURES = ("figures/confusion.*", "figures/embedding.*", "figures/losses.*")
@@ -60,6 +65,17 @@ class Run:
     @cached_property
     def metrics(self) -> dict[str, Any]:
         return json.loads((self.path / _METRICS).read_bytes())
+
+    @property
+    def fell_back(self) -> bool:
+        """Whether the run was asked to adapt to its target, and trained on the source alone."""
+        asked_to_adapt = self.config["method"] not in (*SUPERVISED, "source-only")
+        return asked_to_adapt and not self.metrics["adapted"]
+
+    @property
+    def method_name(self) -> str:
+        """The method as a table or a title names it."""
+        return self.config["method"] + (" (not adapted)" if self.fell_back else "")
 
     @cached_property
     def model(self) -> "Network":
@@ -120,11 +136,11 @@ class Run:
 
         return predict(self, inputs, **options)
 
-    def export(self, path: str | Path) -> Path:
+    def export(self, path: str | Path, *, overwrite: bool = False) -> Path:
         """Write one ONNX file that goes from raw windows to class probabilities."""
         from .diagnosis.export import export
 
-        return export(self, path)
+        return export(self, path, overwrite=overwrite)
 
     def checkpoint(self) -> dict[str, "Tensor"]:
         return _load_tensors(self.path / _CHECKPOINT) if (self.path / _CHECKPOINT).is_file() else {}

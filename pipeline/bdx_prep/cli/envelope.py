@@ -10,9 +10,10 @@ import click
 
 from ..bearings import FAULTS, check_orders, check_rpm, fault_orders
 from ..errors import BdxError
+from ..outputs import check_output
 from ..source import Source
 from ..tables import write_csv
-from ..terminal import json_option, print_json, print_table
+from ..terminal import json_option, overwrite_option, print_json, print_table
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,6 +21,8 @@ _GEOMETRY = ("balls", "ball_diameter", "pitch_diameter", "contact_angle")
 _ORDERS_FORM = "inner=5.42,outer=3.58,ball=4.71,cage=0.398"
 _GEOMETRY_FORM = "balls=9,ball_diameter=7.94,pitch_diameter=39.04,contact_angle=0"
 _NAME = r"\w[\w.-]*"
+
+_TABLE = "envelope table"
 
 
 def bearing_options(command: F) -> F:
@@ -88,6 +91,7 @@ def _numbers(option: str, text: str, *, names: Sequence[str], least: int, form: 
 @click.option("--raw", help="The folder that holds the data set's files.")
 @click.option("--config", type=click.Path(), help="The catalogue, in place of ./datasets.yaml.")
 @click.option("--csv", "csv_path", type=click.Path(dir_okay=False), help="Also write the table to this file.")
+@overwrite_option
 @json_option
 def envelope(
     targets: tuple[str, ...],
@@ -99,6 +103,7 @@ def envelope(
     raw: str | None,
     config: str | None,
     csv_path: str | None,
+    overwrite: bool,
     as_json: bool,
 ) -> None:
     """Look for bearing fault lines in the envelope spectrum, with no model.
@@ -114,8 +119,7 @@ def envelope(
     given = {key: value for key, value in given.items() if value is not None}
     sources = _sources(targets, raw=raw, config=config, has_orders="orders" in given)
     header = ["file", "rpm", "fault", *FAULTS, "note"]
-    if csv_path:
-        _check_replaceable(Path(csv_path), header)
+    check_output(csv_path, kind=_TABLE, overwrite=overwrite)
 
     from ..parallel import Workers, at_once
 
@@ -128,7 +132,7 @@ def envelope(
     else:
         print_table(header, ([f"{c:g}" if isinstance(c, float) else c for c in row] for row in rows))
     if csv_path:
-        write_csv(csv_path, header, rows)
+        write_csv(csv_path, header, rows, kind=_TABLE, overwrite=overwrite)
     if errors := [result for result in results if "error" in result]:
         file, error = errors[0]["file"], errors[0]["error"]
         first = error if file in error else f"{file}: {error}"
@@ -180,11 +184,3 @@ def _row(result: dict[str, Any]) -> list[object]:
     finding = "error" if "error" in result else result["fault"] or ("none" if scores else "cannot tell")
     cells = (round(scores[fault], 1) if fault in scores else None for fault in FAULTS)
     return [result["file"], result.get("rpm"), finding, *cells, result.get("error") or result["note"]]
-
-
-def _check_replaceable(path: Path, header: Sequence[str]) -> None:
-    """Refuse to write over anything but an earlier table: `--csv *.csv` would otherwise destroy a recording."""
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if file.readline(200).strip() != ",".join(header).encode():
-                raise BdxError(f"--csv {path} exists and is not a table of this command. Give another name.")

@@ -8,16 +8,16 @@ import click
 
 from bdx_prep.cli.envelope import bearing_options, parse_orders
 from bdx_prep.errors import BdxError
+from bdx_prep.outputs import check_output
 from bdx_prep.tables import write_csv
-from bdx_prep.terminal import json_option, log, print_json, print_table
+from bdx_prep.terminal import json_option, log, overwrite_option, print_json, print_table
 
 if TYPE_CHECKING:
     from ..diagnosis.result import Diagnosis
 
 _RECORDING = "file label confidence familiar agreement closest novelty windows envelope verdict error"
 _WINDOW = "file offset predicted confidence familiar"
-_TABLE_MARKS = [",".join(names.split()) for names in (_RECORDING, _WINDOW)]
-_PAGE_MARKS = ['<meta name="generator" content="bdx">']
+_TABLE = "diagnosis table"
 
 
 @click.command()
@@ -36,6 +36,7 @@ _PAGE_MARKS = ['<meta name="generator" content="bdx">']
     flag_value="diagnosis.html",
     help="Write one HTML page with the evidence.  [default name: diagnosis.html]",
 )
+@overwrite_option
 @json_option
 def predict(
     run: str,
@@ -49,6 +50,7 @@ def predict(
     windows: bool,
     csv_path: str | None,
     report: str | None,
+    overwrite: bool,
     as_json: bool,
 ) -> None:
     """Diagnose recordings with a trained run.
@@ -59,8 +61,8 @@ def predict(
     from ..runs import load_run
 
     bearing = parse_orders(orders, geometry, config=config)
-    _check_replaceable("--csv", csv_path, _TABLE_MARKS)
-    _check_replaceable("--report", report, _PAGE_MARKS)
+    check_output(csv_path, kind=_TABLE, overwrite=overwrite)
+    check_output(report, kind="diagnosis page", overwrite=overwrite)
     loaded = load_run(run)
     column = int(channel) if channel and channel.isdecimal() else channel
     diagnoses = loaded.predict(inputs, rate=rate, channel=column, rpm=rpm, orders=bearing)
@@ -73,11 +75,11 @@ def predict(
     else:
         print_table(["file", "diagnosis", "confidence", "agreement", "envelope", "note"], map(_words, diagnoses))
     if csv_path:
-        write_csv(csv_path, header, _rows(diagnoses, header))
+        write_csv(csv_path, header, _rows(diagnoses, header), kind=_TABLE, overwrite=overwrite)
     if report:
         from ..report.diagnosis_page import write_diagnosis_report
 
-        write_diagnosis_report(diagnoses, report, run=loaded)
+        write_diagnosis_report(diagnoses, report, run=loaded, overwrite=overwrite)
         log.info("Wrote %s.", report)
     if failed := [diagnosis for diagnosis in diagnoses if diagnosis.error]:
         first = f"{failed[0].file}: {failed[0].error}"
@@ -106,25 +108,12 @@ def _words(diagnosis: "Diagnosis") -> list[str | None]:
     return [diagnosis.file, diagnosis.label, f"{diagnosis.confidence:.1%}", f"{diagnosis.agreement:.0%}", lines, note]
 
 
-def _check_replaceable(option: str, name: str | None, marks: Sequence[str]) -> None:
-    """Refuse to write over anything but an earlier result: `--csv *.csv` would otherwise destroy a recording."""
-    if not name:
-        return
-    path = Path(name)
-    if not path.parent.is_dir():
-        raise BdxError(f"{option} {path}: there is no folder {path.parent}. Make it, or give another name.")
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            head = file.read(200)
-        if not any(mark.encode() in head for mark in marks):
-            raise BdxError(f"{option} {path} exists and is not a result of this command. Give another name.")
-
-
 @click.command()
 @click.argument("run", type=click.Path())
 @click.option("--out", type=click.Path(dir_okay=False), help="The file to write.  [default: RUN/model.onnx]")
-def export(run: str, out: str | None) -> None:
+@overwrite_option
+def export(run: str, out: str | None, overwrite: bool) -> None:
     """Write a run as one ONNX file, from raw windows to class probabilities."""
     from ..runs import load_run
 
-    click.echo(load_run(run).export(out or Path(run, "model.onnx")))
+    click.echo(load_run(run).export(out or Path(run, "model.onnx"), overwrite=overwrite))

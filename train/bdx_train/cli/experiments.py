@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bdx_prep.options import options
-from bdx_prep.terminal import json_option, print_json, print_table
+from bdx_prep.terminal import json_option, overwrite_option, print_json, print_table, printable
 
 from ..settings import TrainSettings, names
 
@@ -26,6 +26,7 @@ def _pairs(_context: click.Context, _option: click.Parameter, text: str | None) 
 def _many(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         json_option,
+        overwrite_option,
         options(TrainSettings, without=_PER_RUN),
         click.option("--pairs", callback=_pairs, help="SOURCE:TARGET pairs with commas, as in 0:3,3:0. Default: all."),
         click.option("--report", is_flag=True, help="Write report.html for each run."),
@@ -71,13 +72,14 @@ def reproduce(paper: str, experiments: tuple[str, ...], conditions: str | None, 
 
 def _print(tables: Sequence["Table"], out: str, as_json: bool) -> None:
     if as_json:
-        print_json(
-            [{key: getattr(table, key) for key in ("name", "title", "header", "rows", "failures")} for table in tables]
-        )
+        keys = ("name", "title", "header", "rows", "warnings", "failures")
+        print_json([{key: getattr(table, key) for key in keys} for table in tables])
     else:
         for table in tables:
             click.echo(table.title)
             print_table(table.header, table.rows)
+            for note in table.notes:
+                click.echo(printable(f"Warning: {note}"))
             click.echo(f"Saved as {out}/{table.name}.md and .csv\n")
     if failures := sum(len(table.failures) for table in tables):
         raise click.ClickException(f"{failures} runs failed. Repeat the command to try them again.")

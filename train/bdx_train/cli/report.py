@@ -4,14 +4,15 @@ from pathlib import Path
 
 import click
 
-from bdx_prep.terminal import json_option, log, print_json, print_table
+from bdx_prep.terminal import json_option, log, overwrite_option, print_json, print_table, printable
 
 
 @click.command()
 @click.argument("paths", metavar="RUN...", nargs=-1, required=True)
 @click.option("--out", type=click.Path(file_okay=False), help="The folder to write into. Default: beside the runs.")
+@overwrite_option
 @json_option
-def report(paths: tuple[str, ...], out: str | None, as_json: bool) -> None:
+def report(paths: tuple[str, ...], out: str | None, overwrite: bool, as_json: bool) -> None:
     """Write one run's page and its figures for a paper, or compare several runs or a sweep."""
     from ..runs import find_runs, peek
 
@@ -21,7 +22,8 @@ def report(paths: tuple[str, ...], out: str | None, as_json: bool) -> None:
         from ..report.figures import save_figures
         from ..report.run_page import write_report
 
-        files = [str(file) for file in (write_report(runs[0], out), *save_figures(runs[0], out))]
+        page = write_report(runs[0], out, overwrite=overwrite)
+        files = [str(file) for file in (page, *save_figures(runs[0], out, overwrite=overwrite))]
         if as_json:
             print_json(files)
         else:
@@ -31,12 +33,14 @@ def report(paths: tuple[str, ...], out: str | None, as_json: bool) -> None:
     from ..report.comparison import compare, write_comparison
 
     tables = compare(runs)
-    page, csv = write_comparison(tables, out or runs[0].path.resolve().parent)
+    page, csv = write_comparison(tables, out or runs[0].path.resolve().parent, overwrite=overwrite)
     if as_json:
         print_json([record for table in tables for record in table.records()])
     else:
         for table in tables:
-            click.echo(f"{table.title}. Accuracy: mean ± standard deviation (seeds).")
+            click.echo(printable(f"{table.title}. Accuracy: mean ± standard deviation (seeds)."))
             print_table(["task", *table.methods], table.grid("accuracy"))
+            for note in table.notes:
+                click.echo(printable(f"! {note}"))
             click.echo()
     log.info("Wrote %s and %s.", page, csv.name)

@@ -6,19 +6,18 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import nn
 
 from bdx_prep.errors import BdxError
+from bdx_prep.outputs import check_output, write_output
 from bdx_prep.transforms import FAULTS, TRANSFORMS, cwt, stft
 
+from ..runs import EXPORT_KIND, Run
 from .envelope_layers import Angles, Orders
 from .layers import FilterBank, Gadf
-
-if TYPE_CHECKING:
-    from ..runs import Run
 
 OPSET = 20
 LAYERS: dict[str, Callable[[Mapping[str, Any], int], nn.Module]] = {
@@ -40,7 +39,7 @@ class _Deployed(nn.Module):
         return (self.network.classify(self.network.features(images)) / self.temperature).softmax(dim=1)
 
 
-def export(run: "Run", path: str | Path) -> Path:
+def export(run: Run, path: str | Path, *, overwrite: bool = False) -> Path:
     """Write `run` to `path`, which ends in .onnx, and return the path. docs/diagnosis.md describes the file."""
     path, stored = Path(path), run.config["input"]
     transform, length = stored["transform"], stored["window"]
@@ -48,15 +47,14 @@ def export(run: "Run", path: str | Path) -> Path:
         raise BdxError(f"{path} does not end in .onnx. Give a name such as model.onnx.")
     if not find_spec("onnxscript"):
         raise BdxError('Export needs onnxscript. In the checkout, run: pip install ".[export]"')
+    check_output(path, kind=EXPORT_KIND, overwrite=overwrite)
 
     temperature = float(run.calibration["temperature"][0])
     deployed = _Deployed(LAYERS[transform["name"]](transform, length), run.model, temperature)
     program = to_onnx(deployed, length, needs=TRANSFORMS[transform["name"]].needs, output="probabilities")
     metadata = {key: stored[key] for key in ("rate", "window", "hop", "transform", "orders")} | {"classes": run.classes}
     program.model.metadata_props.update({key: json.dumps(value) for key, value in metadata.items()})
-    path.parent.mkdir(parents=True, exist_ok=True)
-    program.save(path, external_data=False)
-    return path
+    return write_output(path, program.model_proto.SerializeToString(), kind=EXPORT_KIND, overwrite=overwrite)
 
 
 def to_onnx(module: nn.Module, length: int, *, needs: Sequence[str], output: str) -> Any:

@@ -60,4 +60,4 @@ def _draw_features(table: Table, path: Path) -> None:
     for job, run in table.outcomes.items():
         if isinstance(run, Run):
             runs.setdefault(f"{job.settings.samples} samples", run)
-    save_embeddings(runs, path)
+    save_embeddings(runs, path, overwrite=any(job.settings.overwrite for job in table.outcomes))

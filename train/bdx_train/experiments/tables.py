@@ -6,9 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 
-from bdx_prep.tables import markdown, write_csv
+from bdx_prep.outputs import check_output, write_outputs
+from bdx_prep.tables import csv_text, markdown
 
+from ..runs import Run
 from .jobs import Job, Outcome, run_jobs
+
+_KIND = "table of runs"
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,11 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     outcomes: dict[Job, Outcome]
+    warnings: dict[str, list[str]]  # a row's name -> what its runs warn of
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{row}, {warning}" for row, warnings in self.warnings.items() for warning in warnings]
 
     @property
     def failures(self) -> list[str]:
@@ -46,25 +55,37 @@ class Table:
 
 def run_plans(plans: Sequence[Plan], out: str | Path, *, workers: int | None, scheduler: str | None) -> list[Table]:
     """Run what the plans need, and save each table under `out` as Markdown and CSV."""
-    outcomes = run_jobs((cell.job for plan in plans for cell in plan.cells), out, workers=workers, scheduler=scheduler)
+    jobs = [cell.job for plan in plans for cell in plan.cells]
+    overwrite = any(job.settings.overwrite for job in jobs)
+    for plan in plans:
+        for suffix in ("csv", "md"):
+            check_output(Path(out, f"{plan.name}.{suffix}"), kind=_KIND, overwrite=overwrite)
+    outcomes = run_jobs(jobs, out, workers=workers, scheduler=scheduler)
     tables = [_tabulate(plan, outcomes) for plan in plans]
-    Path(out).mkdir(parents=True, exist_ok=True)
     for table in tables:
-        write_csv(Path(out, f"{table.name}.csv"), table.header, table.rows)
-        Path(out, f"{table.name}.md").write_text(f"{table.title}\n\n{markdown(table.header, table.rows)}", "utf-8")
+        notes = "\n" + markdown(["Warnings"], ([note] for note in table.notes)) if table.notes else ""
+        warned_rows = ([*row, " ".join(table.warnings.get(row[0], []))] for row in table.rows)
+        contents = {
+            Path(out, f"{table.name}.csv"): csv_text([*table.header, "warnings"], warned_rows),
+            Path(out, f"{table.name}.md"): f"{table.title}\n\n{markdown(table.header, table.rows)}{notes}",
+        }
+        write_outputs(contents, kind=_KIND, overwrite=overwrite)
     return tables
 
 
 def _tabulate(plan: Plan, outcomes: Mapping[Job, Outcome]) -> Table:
     columns = list(dict.fromkeys(cell.column for cell in plan.cells))
     rows = []
+    warnings = {}
     for name in dict.fromkeys(cell.row for cell in plan.cells):
         cells = [cell for cell in plan.cells if cell.row == name]
         groups = [*([cell for cell in cells if cell.column == column] for column in columns), cells]
-        rows.append([name, *(_summary(group, outcomes) for group in groups)])
+        shown_name = name + _not_adapted(_runs(cells, outcomes))
+        warnings[shown_name] = _warnings(cells, outcomes)
+        rows.append([shown_name, *(_summary(group, outcomes) for group in groups)])
         if len(published := plan.published.get(name, ())) in (1, len(columns) + 1):
             rows.append([f"{name}, published", *[""] * (len(columns) + 1 - len(published)), *map(str, published)])
-    runs = [outcome for cell in plan.cells if not isinstance(outcome := outcomes[cell.job], str)]
+    runs = _runs(plan.cells, outcomes)
     facts = [
         f"{key} {', '.join(sorted({str(run.config['settings'][key]) for run in runs})) or 'unknown'}"
         for key in ("protocol", "preset", "backbone")
@@ -72,7 +93,31 @@ def _tabulate(plan: Plan, outcomes: Mapping[Job, Outcome]) -> Table:
     seeds = len({cell.job.settings.seed for cell in plan.cells})
     over = f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed"
     title = f"{plan.title} Accuracy (%) at the last step, {over}; {'; '.join(facts)}."
-    return Table(plan.name, title, ["", *columns, "mean"], rows, {cell.job: outcomes[cell.job] for cell in plan.cells})
+    own_outcomes = {cell.job: outcomes[cell.job] for cell in plan.cells}
+    return Table(plan.name, title, ["", *columns, "mean"], rows, own_outcomes, warnings)
+
+
+def _runs(cells: Iterable[Cell], outcomes: Mapping[Job, Outcome]) -> list[Run]:
+    found = (outcomes[cell.job] for cell in cells)
+    return [outcome for outcome in found if not isinstance(outcome, str)]
+
+
+def _warnings(cells: Iterable[Cell], outcomes: Mapping[Job, Outcome]) -> list[str]:
+    """Return each warning of a row's runs once, after the columns that it concerns."""
+    columns = defaultdict(list)
+    for cell in cells:
+        for run in _runs([cell], outcomes):
+            for warning in run.metrics["warnings"]:
+                columns[warning].append(cell.column)
+    return [f"{', '.join(dict.fromkeys(names))}: {warning}" for warning, names in columns.items()]
+
+
+def _not_adapted(runs: Sequence[Run]) -> str:
+    """Return what a row's name must add where runs trained on the source alone."""
+    count = sum(run.fell_back for run in runs)
+    if not count:
+        return ""
+    return " (not adapted)" if count == len(runs) else f" (not adapted in {count} of {len(runs)} runs)"
 
 
 def _summary(cells: Iterable[Cell], outcomes: Mapping[Job, Outcome]) -> str:

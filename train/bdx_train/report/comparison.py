@@ -9,12 +9,13 @@ from typing import Any
 from urllib.parse import quote
 
 from bdx_prep.errors import BdxError
-from bdx_prep.tables import write_csv
+from bdx_prep.outputs import write_outputs
+from bdx_prep.tables import csv_text
 from bdx_prep.terminal import log
 
-from ..runs import Run, folder_name, peek
+from ..runs import PAGE, Run, folder_name, peek
 from ..settings import INCIDENTAL
-from .page import percent, write_page
+from .page import percent, render_page
 
 SCORES = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}
 _APART = (*INCIDENTAL, "seed", "store", "tgt_store", "src", "tgt", "cond", "protocol", "preset")
@@ -54,18 +55,34 @@ class Table:
         means = [mean for task in scored if (mean := self.score(task, method, name)[0]) is not None]
         return fmean(means) if means and len(means) == len(scored) else None
 
+    def warnings(self, task: str, method: str) -> list[str]:
+        """Return what the runs of one cell warn of, each sentence once."""
+        runs = self.cells.get((task, method), {}).values()
+        return list(dict.fromkeys(warning for run in runs for warning in run.metrics["warnings"]))
+
+    @property
+    def notes(self) -> list[str]:
+        """The warnings behind the marked cells."""
+        return [f"{method}, {task}: {text}" for task, method in self.cells for text in self.warnings(task, method)]
+
     def grid(self, name: str) -> list[list[str]]:
-        """Return the rows as text: the task, then "mean ± deviation (seeds)" for each method."""
+        """Return the rows as text: the task, then "mean ± deviation (seeds)" for each method.
+
+        A figure is marked where a run behind it has a warning.
+        """
+
+        def mark(tasks: Iterable[str], method: str) -> str:
+            return " !" if any(self.warnings(task, method) for task in tasks) else ""
 
         def cell(task: str, method: str) -> str:
             if (task, method) not in self.cells:
                 return ""
             mean, spread = self.score(task, method, name)
             plus = "" if spread is None else f" ± {100 * spread:.1f}"
-            return f"{percent(mean)}{plus} ({len(self.cells[task, method])})"
+            return f"{percent(mean)}{plus} ({len(self.cells[task, method])}){mark([task], method)}"
 
         rows = [[task, *(cell(task, method) for method in self.methods)] for task in self.tasks]
-        means = ["mean", *(percent(self.mean(method, name)) for method in self.methods)]
+        means = ["mean", *(percent(self.mean(method, name)) + mark(self.tasks, method) for method in self.methods)]
         return [*rows, means] if len(rows) > 1 else rows
 
     def records(self) -> list[dict[str, Any]]:
@@ -78,6 +95,7 @@ class Table:
                 for name in SCORES
                 for part, value in zip(("mean", "sd"), self.score(task, method, name), strict=True)
             }
+            | {"warnings": " ".join(self.warnings(task, method))}
             for method in self.methods
             for task in self.tasks
             if (task, method) in self.cells
@@ -114,8 +132,8 @@ def _method_names(runs: Sequence[Run]) -> list[str]:
     if len({(method, setup["recipe"]) for method, setup in setups}) == len({method for method, _ in setups}):
         differing = [name for name in differing if name != "recipe"]  # the method says it all
     return [
-        ", ".join([method, *(f"{name}={setup[name]}" for name in differing if setup.get(name) is not None)])
-        for method, setup in setups
+        ", ".join([run.method_name, *(f"{name}={setup[name]}" for name in differing if setup.get(name) is not None)])
+        for run, (_, setup) in zip(runs, setups, strict=True)
     ]
 
 
@@ -137,20 +155,19 @@ def compare(runs: Iterable[Run]) -> list[Table]:
     return tables
 
 
-def write_comparison(tables: Sequence[Table], folder: str | os.PathLike[str]) -> list[Path]:
+def write_comparison(tables: Sequence[Table], folder: str | os.PathLike[str], *, overwrite: bool = False) -> list[Path]:
     """Write comparison.html and comparison.csv into a folder."""
     records, folder = [record for table in tables for record in table.records()], Path(folder)
     if not records:
         raise BdxError("There are no runs to compare. Give run folders, or a sweep's folder.")
 
     def link(run: Run) -> str | None:
-        page = run.path.resolve() / "report.html"
+        page = run.path.resolve() / PAGE
         return quote(os.fsencode(Path(os.path.relpath(page, folder.resolve())).as_posix())) if page.is_file() else None
 
     count = sum(record["seeds"] for record in records)
     title = f"Comparison of {count} run{'' if count == 1 else 's'}"
-    page = write_page(
-        "comparison.html", folder / "comparison.html", title=title, tables=tables, scores=SCORES, link=link
-    )
-    write_csv(folder / "comparison.csv", list(records[0]), (list(record.values()) for record in records))
-    return [page, folder / "comparison.csv"]
+    page = render_page("comparison.html", title=title, tables=tables, scores=SCORES, link=link)
+    rows = csv_text(list(records[0]), (list(record.values()) for record in records))
+    contents = {folder / "comparison.html": page, folder / "comparison.csv": rows}
+    return write_outputs(contents, kind="comparison", overwrite=overwrite)

@@ -96,7 +96,7 @@ def draw_charts(diagnosis: "Diagnosis", run: "Run | None" = None) -> dict[str, F
 
 
 def write_diagnosis_report(
-    diagnoses: Sequence["Diagnosis"], path: str | os.PathLike[str], *, run: "Run | None" = None
+    diagnoses: Sequence["Diagnosis"], path: str | os.PathLike[str], *, run: "Run | None" = None, overwrite: bool = False
 ) -> Path:
     """Write one page for the results of `Run.predict`. With `run`, it names the model and gives the images axes."""
     drawn = [number for number, diagnosis in enumerate(diagnoses) if not diagnosis.error]
@@ -111,4 +111,4 @@ def write_diagnosis_report(
             advance()
     title = f"Diagnosis of {len(diagnoses)} recording{'' if len(diagnoses) == 1 else 's'}"
     values = {"title": title, "diagnoses": diagnoses, "charts": charts, "left_out": left_out, "run": run}
-    return write_page("diagnosis.html", path, **values)
+    return write_page("diagnosis.html", path, overwrite=overwrite, **values)

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -13,15 +13,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from bdx_prep.errors import BdxError
-from bdx_prep.preview import FORMATS, caption, figure_style, save_figure
+from bdx_prep.outputs import write_outputs
+from bdx_prep.preview import FORMATS, caption, figure_style, render_figure, save_figure
 
+from ..runs import FIGURE_KIND, FIGURES, Run
 from .tsne import tsne
-
-if TYPE_CHECKING:
-    from ..runs import Run
 
 _MOST_KEYS = 10  # colours that a reader can tell apart; more classes are named where they lie
 _GREY = "#777777"
+_CELL = 0.32  # inches of a confusion matrix for each class
+_LARGEST_MATRIX = 8  # inches: a page's width. More classes get smaller cells.
+_SMALLEST_TEXT = 2.5  # points
 _DOMAINS: dict[str, dict[str, Any]] = {
     "source": {"marker": "o", "markersize": 5, "markeredgewidth": 0, "alpha": 0.45},
     "target": {"marker": "x", "markersize": 4, "markeredgewidth": 0.9},
@@ -41,7 +43,7 @@ def _palette(names: Sequence[str]) -> dict[str, Any]:
     return {name: "black" if i == 7 else f"C{i}" for i, name in enumerate(names)}
 
 
-def _scatter(axes: Axes, run: "Run", palette: Mapping[str, Any]) -> set[str]:
+def _scatter(axes: Axes, run: Run, palette: Mapping[str, Any]) -> set[str]:
     """Draw one run's features, and return which of "source", "target" and "unlabelled" appear."""
     samples = run.samples()
     points, labels, domains = tsne(samples["features"]), samples["label"], samples["domain"]
@@ -62,7 +64,7 @@ def _scatter(axes: Axes, run: "Run", palette: Mapping[str, Any]) -> set[str]:
 
 
 @figure_style()
-def draw_embeddings(runs: Mapping[str, "Run"]) -> Figure:
+def draw_embeddings(runs: Mapping[str, Run]) -> Figure:
     """Draw one t-SNE panel for each titled run. A class has the same colour in all of them."""
     if not runs:
         raise BdxError("There are no runs to draw. Give at least one.")
@@ -82,7 +84,7 @@ def draw_embeddings(runs: Mapping[str, "Run"]) -> Figure:
 
 
 @figure_style()
-def draw_losses(run: "Run") -> Figure:
+def draw_losses(run: Run) -> Figure:
     """Draw each loss term over the steps."""
     log, figure = run.log(), Figure((4.8, 3.4), layout="constrained")
     axes = figure.add_subplot(xlabel="Step", ylabel="Loss")
@@ -95,19 +97,25 @@ def draw_losses(run: "Run") -> Figure:
 
 
 @figure_style()
-def draw_confusion(run: "Run") -> Figure:
+def draw_confusion(run: Run) -> Figure:
     """Draw the confusion matrix: counts of test windows, shaded by their share of the true class."""
     counts, names = np.array(run.metrics["confusion"]), [caption(name) for name in run.classes]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    side = max(2.4, 0.32 * len(names)) + 0.5 + 0.07 * max(map(len, names))
+    matrix_side = min(max(2.4, _CELL * len(names)), _LARGEST_MATRIX)
+    cell_points = 72 * matrix_side / len(names)
+    side = matrix_side + 0.5 + 0.07 * max(map(len, names))
     figure = Figure((side + 0.7, side), layout="compressed")
     axes = figure.add_subplot(xlabel="Predicted class", ylabel="True class")
-    drawn = axes.imshow(100 * shares, cmap="Blues", vmin=0, vmax=100)
-    axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
-    axes.set_yticks(range(len(names)), names)
+    drawn = axes.imshow(100 * shares, cmap="Blues", vmin=0, vmax=100, interpolation="none", interpolation_stage="data")
+    name_points = min(max(0.9 * cell_points, _SMALLEST_TEXT), 9)
+    named = range(0, len(names), math.ceil(name_points / cell_points))
+    labels = [names[number] for number in named]
+    slant = {"rotation": 45, "ha": "right"} if cell_points > 13 else {"rotation": 90, "ha": "right", "va": "center"}
+    axes.set_xticks(named, labels, size=name_points, rotation_mode="anchor", **slant)
+    axes.set_yticks(named, labels, size=name_points)
     axes.spines[:].set_visible(True)
-    size = 8 if counts.max() < 10_000 else 5
-    for row, column in np.argwhere(counts):
+    size = min(8 if counts.max() < 10_000 else 5, 1.6 * cell_points / len(str(counts.max())), 0.7 * cell_points)
+    for row, column in np.argwhere(counts) if size >= _SMALLEST_TEXT else []:
         colour = "white" if shares[row, column] > 0.55 else "black"
         axes.text(column, row, counts[row, column], color=colour, size=size, ha="center", va="center", in_layout=False)
     figure.colorbar(drawn, label="Share of the true class (%)", aspect=10 * side)
@@ -115,16 +123,20 @@ def draw_confusion(run: "Run") -> Figure:
 
 
 @figure_style()
-def save_embeddings(runs: Mapping[str, "Run"], path: str | os.PathLike[str]) -> Path:
+def save_embeddings(runs: Mapping[str, Run], path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
     """Write one t-SNE panel for each titled run, as PNG, PDF or SVG."""
-    return save_figure(draw_embeddings(runs), path)
+    return save_figure(draw_embeddings(runs), path, overwrite=overwrite)
 
 
 @figure_style()
-def save_figures(run: "Run", folder: str | os.PathLike[str] | None = None) -> list[Path]:
+def save_figures(run: Run, folder: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> list[Path]:
     """Write a run's figures as PDF, SVG and PNG, into `figures` within `folder` or the run's own."""
+    folder = Path(folder or run.path, FIGURES)
+    if folder.is_symlink():
+        raise BdxError(f"{folder} is a link, and bdx never writes through one. Remove it, or choose another --out.")
     figures = {"embedding": draw_embeddings({"": run}), "losses": draw_losses(run)}
     if run.metrics["confusion"] is not None:
         figures["confusion"] = draw_confusion(run)
-    folder = Path(folder or run.path, "figures")
-    return [save_figure(figure, folder / f"{name}.{kind}") for name, figure in figures.items() for kind in FORMATS]
+    paths = [folder / f"{name}.{suffix}" for name in figures for suffix in FORMATS]
+    contents = {path: render_figure(figures[path.stem], path) for path in paths}
+    return write_outputs(contents, kind=FIGURE_KIND, overwrite=overwrite)

@@ -2,28 +2,34 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
+from ..runs import PAGE, Run
 from .comparison import data_name, task_name
 from .figures import draw_embeddings, draw_losses
 from .page import embed_figure, embed_image, write_page
 
-if TYPE_CHECKING:
-    from ..runs import Run
-
 _OVERRIDDEN = ("network", "steps", "batch", "learning_rate")  # the settings hold what was really used
+_PATHS = ("path", "store", "tgt_store", "out", "from_", "weights")
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for name, value in values.items():
         if isinstance(value, Mapping):
             yield from _flatten(value, f"{prefix}{name}.")
+        elif value and name in _PATHS:
+            yield f"{prefix}{name}", _last_name(value)
         elif value is not None:
             yield f"{prefix}{name}", ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def write_report(run: "Run", folder: str | os.PathLike[str] | None = None) -> Path:
+def _last_name(path: str) -> str:
+    """A page is made to be sent on, so it tells nothing of the folders around a file."""
+    return PureWindowsPath(path).name  # splits at either kind of slash
+
+
+def write_report(run: Run, folder: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
     """Write `report.html`, by default into the run's folder. It needs neither the store nor torch."""
     config, samples, predictions = run.config, run.samples(), run.predictions()
     doubtful = [
@@ -37,10 +43,12 @@ def write_report(run: "Run", folder: str | os.PathLike[str] | None = None) -> Pa
         "Recipe and versions": {name: value for name, value in config["recipe"].items() if name not in _OVERRIDDEN}
         | config["versions"],
     }
+    never_sealed = folder is None and config["format_version"] == 1  # the page that such a run came with
     return write_page(
         "run.html",
-        Path(folder or run.path) / "report.html",
-        title=f"{config['method']} on {data_name(run)}, {task_name(run)}",
+        Path(folder or run.path) / PAGE,
+        overwrite=overwrite or never_sealed,
+        title=f"{run.method_name} on {data_name(run)}, {task_name(run)}",
         metrics=run.metrics,
         classes=run.classes,
         transform=config["input"]["transform"]["name"],
