@@ -14,7 +14,9 @@ from .errors import BdxError
 
 CONFIG = "datasets.yaml"
 COMMANDS = ("build", "envelope", "init", "inspect", "list", "preview", "verify")
-MAX_BYTES, MAX_DEPTH, MAX_VALUES = 16 << 20, 16, 2_000_000
+MAX_BYTES = 16 << 20
+MAX_DEPTH = 16
+_BYTES_PER_VALUE = 8  # the least that a value counts for once aliases are written out
 _YAML_REMEDIES = {
     rb"(?m)^ *\t": "It is indented with tabs: use spaces.",
     rb"\xc2\xa0": "It has no-break spaces, as text copied from a web page does: type plain ones.",
@@ -71,12 +73,9 @@ def read_nodes(path: Path) -> dict[str, yaml.Node]:
     """Parse a catalogue into one YAML node for each data set, without validating any."""
     if path.stat().st_size > MAX_BYTES:
         raise BdxError(f"{path} is larger than {MAX_BYTES >> 20} MiB. Use name patterns in place of long lists.")
-    data, depth = path.read_bytes(), 0
+    data = path.read_bytes()
     try:
-        for event in yaml.parse(data, yaml.CSafeLoader):  # the C composer recurses without a limit
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise BdxError(f"{path} is nested more than {MAX_DEPTH} deep. See docs/datasets.md for its form.")
+        _check_extent(path, data)
         root = yaml.compose(data, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -95,6 +94,30 @@ def read_nodes(path: Path) -> dict[str, yaml.Node]:
     return nodes
 
 
+def _check_extent(path: Path, data: bytes) -> None:
+    """Measure the depth, and the size with every alias written out, before anything is built."""
+    size = 0
+    anchored_sizes: dict[str | None, int] = {}
+    open_collections: list[tuple[str | None, int]] = []  # the anchor of each, and the size at its start
+    for event in yaml.parse(data, yaml.CSafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            anchored_sizes[event.anchor] = MAX_BYTES + 1  # an alias of it, from within it, is a loop
+            open_collections.append((event.anchor, size))
+            size += _BYTES_PER_VALUE
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = open_collections.pop()
+            anchored_sizes[anchor] = size - start
+        elif isinstance(event, yaml.ScalarEvent):
+            anchored_sizes[event.anchor] = max(len(event.value), _BYTES_PER_VALUE)
+            size += anchored_sizes[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            size += anchored_sizes.get(event.anchor, 0)
+            if size > MAX_BYTES:
+                raise BdxError(f"{path}: its aliases loop, or expand past {MAX_BYTES >> 20} MiB. Use name patterns.")
+        if len(open_collections) > MAX_DEPTH:  # the C composer recurses without a limit
+            raise BdxError(f"{path} is nested more than {MAX_DEPTH} deep. See docs/datasets.md for its form.")
+
+
 def _pairs(path: Path, node: yaml.Node) -> dict[str, yaml.Node]:
     pairs = {}
     for key, value in node.value:
@@ -109,12 +132,10 @@ def _pairs(path: Path, node: yaml.Node) -> dict[str, yaml.Node]:
 
 def _plain(path: Path, root: yaml.Node) -> Any:
     """Turn nodes into lists, dictionaries and text. YAML's own typing would make 007 seven and `no` false."""
-    left = MAX_VALUES
 
     def convert(node: yaml.Node, depth: int, *, nullable: bool = False) -> Any:
-        nonlocal left
-        if (left := left - 1) < 0 or depth > MAX_DEPTH:
-            raise BdxError(f"{path}: its aliases loop, or expand past {MAX_VALUES:,} values. Write them out.")
+        if depth > MAX_DEPTH:
+            raise BdxError(f"{path}: its aliases nest more than {MAX_DEPTH} deep. Write them out.")
         if isinstance(node, yaml.ScalarNode):
             return None if nullable and node.tag.endswith(":null") else node.value.strip()
         if isinstance(node, yaml.SequenceNode):

@@ -1,23 +1,26 @@
 """An entry and a folder -> the files of the data set, hashed and labelled."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import islice
-from pathlib import Path
+from logging import INFO, WARNING
+from pathlib import Path, PurePosixPath
 
 from .catalog import load_entries, shipped_path
 from .download import fetch, sha256
 from .entry import FAULTS, Entry
 from .errors import BdxError
-from .matching import NO_CONDITION, NO_LABEL, Match, match_files
+from .folders import walk
+from .matching import NO_CONDITION, NO_LABEL, Match, match_files, without_excluded
 from .names import brief, natural
+from .renamed import add_copies, add_numbered, own_channel
 from .source import Source
 from .terminal import log
 
 MAX_FILES = 500_000
+SUFFIXES = {".csv", ".dat", ".lvm", ".mat", ".npy", ".npz", ".tdms", ".tsv", ".uff", ".unv", ".wav", ".xls", ".xlsx"}
 
 
 @dataclass(frozen=True)
@@ -47,44 +50,92 @@ def locate(entry: Entry, *, raw: str | Path | None = None) -> Inventory:
         ]
         return _inventory(entry, sources, [], [])
 
+    return _locate_under(entry, root)
+
+
+def _locate_under(entry: Entry, root: str) -> Inventory:
     urls = list_files(root)
-    matches = match_files(entry, urls)
-    wanted = list({path for match in matches for path in match.paths})
-    with ThreadPoolExecutor(8) as pool:
-        hashes = dict(zip(wanted, pool.map(sha256, (urls[path] for path in wanted)), strict=True))
-    owners = cache(lambda: published([*load_entries(shipped_path()).values(), entry]))
-    sources, absent, differing, foreign = [], [], [], []
+    paths = without_excluded(entry, urls)
+    matches = match_files(entry, paths)
+    hashes = _hash_files(dict.fromkeys(path for match in matches for path in match.paths), urls)
+    foreign: dict[str, str] = {}
+    unproven = [match for match in matches if match.item.sha256 and not _exact(match, hashes)]
+    if unproven:
+        suffixes = {_suffix(match.name) for match in unproven}
+        spare = [path for path in paths if path not in hashes and _suffix(path) in suffixes]
+        hashes |= _hash_files(spare, urls)
+        owners = published([*load_entries(shipped_path()).values(), entry])
+        matches, foreign = _without_foreign(add_copies(matches, hashes), hashes, owners)
+        matches = add_numbered(entry, matches, {path: urls[path] for path in spare if hashes[path] not in owners})
+
+    sources, absent, differing, renamed = [], [], [], []
     for match in matches:
-        paths, expected = match.paths, match.item.sha256
-        if expected and (exact := [path for path in paths if hashes[path] == expected]):
-            paths = exact
-        elif expected and paths:
-            foreign += [f"{path} is {owners()[hashes[path]]}" for path in paths if hashes[path] in owners()]
-            paths = [path for path in paths if hashes[path] not in owners()]
-            differing += paths[:1]
-        if len({hashes[path] for path in paths}) > 1:
+        found = _exact(match, hashes) or match.paths
+        if not found:
+            absent.append(match.name)
+            continue
+        if len({hashes[path] for path in found}) > 1:
             raise BdxError(
-                f"{root} holds different files named {match.name}: {brief(paths)}. Give the folder that holds the "
+                f"{root} holds different files named {match.name}: {brief(found)}. Give the folder that holds the "
                 "right one, 'exclude' the others, or start the name in 'files' with their folder ('*/' takes all)."
             )
-        if paths:
-            sources.append(_source(entry, match, paths[0], urls[paths[0]], hashes[paths[0]]))
-        else:
-            absent.append(match.name)
+        path = found[0]
+        source = _source(entry, match, path, urls[path], hashes[path])
+        if match.item.sha256 not in (None, hashes[path]):
+            differing.append(path)
+        if PurePosixPath(path.casefold()).name != PurePosixPath(match.name.casefold()).name:
+            renamed.append(f"{path} as {match.name}")
+            source = replace(source, channel=own_channel(entry, match, urls[path]) or source.channel)
+        sources.append(source)
+
+    taken = {path for match in matches for path in match.paths}
+    strays = [f"{path} is {owner}" for path, owner in foreign.items() if path not in taken]
     if not sources:
-        held = f"By checksum, {brief(foreign, 2)}" if foreign else f"It holds {brief(list(urls)) or 'nothing'}"
+        held = f"By checksum, {brief(strays, 2)}" if strays else f"It holds {brief(list(urls)) or 'nothing'}"
         raise BdxError(
             f"{root} has no file of {entry.name}, which asks for {brief([item.file for item in entry.files], 3)}. "
             f"{held}. Check the folder, the data set's name and its 'files'."
         )
-    for what, names in (
-        ("Absent", absent),
-        ("Left out, because the checksum is another file's", foreign),
-        ("Used, though the checksum differs from the catalogue's", differing),
+    suffixes = SUFFIXES | set(map(_suffix, taken))
+    unnamed = [path for path in paths if path not in taken and path not in foreign and _suffix(path) in suffixes]
+    for level, what, names in (
+        (INFO if entry.downloadable else WARNING, "Left out, as not named in 'files'", unnamed),
+        (INFO, "Recognised under another name", renamed),
+        (WARNING, "Absent", absent),
+        (WARNING, "Left out, because the checksum is another file's", strays),
+        (WARNING, "Used, though the checksum differs from the catalogue's", differing),
     ):
         if names:
-            log.warning(f"{what}: {brief(names)}.")
+            log.log(level, f"{what}: {brief(names)}.")
     return _inventory(entry, sources, absent, differing)
+
+
+def _suffix(path: str) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def _hash_files(paths: Collection[str], urls: dict[str, str]) -> dict[str, str]:
+    with ThreadPoolExecutor(8) as pool:
+        return dict(zip(paths, pool.map(sha256, (urls[path] for path in paths)), strict=True))
+
+
+def _exact(match: Match, hashes: dict[str, str]) -> list[str]:
+    """Return the paths that have the checksum which the entry states."""
+    return [path for path in match.paths if hashes[path] == match.item.sha256]
+
+
+def _without_foreign(
+    matches: list[Match], hashes: dict[str, str], owners: dict[str, str]
+) -> tuple[list[Match], dict[str, str]]:
+    """Drop the paths that bear one catalogue file's name and another's checksum. Also return what each of them is."""
+    kept = []
+    foreign = {}
+    for match in matches:
+        if match.item.sha256 and not _exact(match, hashes):
+            foreign |= {path: owners[hashes[path]] for path in match.paths if hashes[path] in owners}
+            match = replace(match, paths=[path for path in match.paths if path not in foreign])
+        kept.append(match)
+    return kept, foreign
 
 
 def published(entries: Iterable[Entry]) -> dict[str, str]:
@@ -106,19 +157,9 @@ def _hidden(name: str) -> bool:
 
 
 def _walk(root: str) -> Iterator[tuple[str, str]]:
-    def fail(error: OSError) -> None:
-        raise BdxError(f"Cannot list {error.filename}: {error.strerror}. Give a readable folder of recordings.")
-
     top = os.path.abspath(os.path.expanduser(root))
-    seen = set()
-    for folder, folders, names in os.walk(top, onerror=fail, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not _hidden(name))
-        prefix = Path(folder).relative_to(top)
-        yield from (((prefix / name).as_posix(), os.path.join(folder, name)) for name in names)
+    for path in walk(top, skip=lambda entry: _hidden(entry.name)):
+        yield path.removeprefix(top).replace(os.sep, "/").lstrip("/"), path
 
 
 def _walk_url(root: str) -> Iterator[tuple[str, str]]:

@@ -6,16 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import PurePosixPath
 
 from .entry import Entry, File
 from .errors import BdxError
-from .names import brief, natural
-from .terminal import log
+from .names import natural
 
 NO_CONDITION = "all"
 NO_LABEL = ("unlabelled", "unlabeled", "unknown")
-SUFFIXES = {".csv", ".dat", ".lvm", ".mat", ".npy", ".npz", ".tdms", ".tsv", ".uff", ".unv", ".wav", ".xls", ".xlsx"}
 Fields = dict[str, str]
 
 
@@ -31,8 +28,7 @@ class Match:
 
 def match_files(entry: Entry, paths: Iterable[str]) -> list[Match]:
     """Pair the items of `files` with the paths that bear their names, without opening any file."""
-    excluded = [_Pattern(f"{text.rstrip('/')}{tail}") for text in entry.exclude for tail in ("", "/**/*")]
-    paths = [path for path in paths if not any(pattern.tails(path) for pattern in excluded)]
+    paths = without_excluded(entry, paths)
     by_name = defaultdict(list)
     for path in paths:
         by_name[path.rpartition("/")[2].casefold()].append(path)
@@ -48,12 +44,12 @@ def match_files(entry: Entry, paths: Iterable[str]) -> list[Match]:
             matches.append(Match(item.file, item, found, {}))
     taken = {path for match in matches for path in match.paths}
     matches += _match_patterns(entry, [path for path in paths if path not in taken])
-    taken = {path for match in matches for path in match.paths}
-    suffixes = SUFFIXES | {PurePosixPath(path).suffix.lower() for path in taken}
-    others = [path for path in paths if path not in taken and PurePosixPath(path).suffix.lower() in suffixes]
-    if others and taken:
-        (log.info if entry.downloadable else log.warning)(f"Left out, as not named in 'files': {brief(others)}.")
     return sorted(matches, key=lambda match: natural(match.name))
+
+
+def without_excluded(entry: Entry, paths: Iterable[str]) -> list[str]:
+    excluded = [_Pattern(f"{text.rstrip('/')}{tail}") for text in entry.exclude for tail in ("", "/**/*")]
+    return [path for path in paths if not any(pattern.tails(path) for pattern in excluded)]
 
 
 class _Pattern:

@@ -142,3 +142,10 @@ def test_list_shows_citations_and_terms():
     assert "CC BY-NC-SA 4.0" in text
     (row,) = json.loads(CliRunner().invoke(list_datasets, ["uestc", "--json"]).stdout)
     assert "10.1109/JSEN.2025.3635217" in row["citation"]
+
+
+def test_aliases_count_across_the_whole_file():
+    large = "first: &large\n  files: [" + ", ".join(f"{n}.csv" for n in range(2000)) + "]\n"
+    assert len(load(large + "pump: *large\n").files) == 2000
+    with pytest.raises(BdxError, match="aliases loop, or expand past 16 MiB"):
+        load(large + "".join(f"copy{n}: *large\n" for n in range(3000)), "first")

@@ -14,7 +14,7 @@ from bdx_prep.entry import Entry
 from bdx_prep.errors import BdxError
 from bdx_prep.inventory import locate
 from bdx_prep.matching import match_files
-from bdx_prep.readers import read
+from bdx_prep.readers import find_recordings, read
 
 PLAIN = "{label}_{condition}.csv"
 
@@ -154,12 +154,54 @@ def test_two_files_of_one_name(folder):
 
 
 def test_absent_differing_and_renamed_files_are_reported(folder, caplog):
-    files = [{"file": f"{n}.mat", "sha256": digest(n)} for n in "1234"]
-    found = locate(entry(files), raw=folder(**{"1.mat": "1", "2.mat": "saved again", "3.mat": "4"}))
-    assert [source.file for source in found.sources] == ["1.mat", "2.mat"]
-    assert (found.absent, found.differing) == (["3.mat", "4.mat"], ["2.mat"])
-    assert "3.mat is pump's 4.mat" in caplog.text
+    caplog.set_level("INFO", "bdx")
+    files = [{"file": f"{n}.mat", "label": n, "sha256": digest(n)} for n in "123456"]
+    texts = {"1.mat": "1", "2.mat": "saved again", "3.mat": "4", "x/five.MAT": "5", "old/six.mat": "6"}
+    found = locate(entry(files, exclude="old"), raw=folder(**texts))
+    assert {s.label: s.file for s in found.sources} == {"1": "1.mat", "2": "2.mat", "4": "3.mat", "5": "x/five.MAT"}
+    assert (found.absent, found.differing) == (["3.mat", "6.mat"], ["2.mat"])
+    assert "another name: 3.mat as 4.mat, x/five.MAT as 5.mat" in caplog.text
     assert "differs from the catalogue's: 2.mat" in caplog.text
+    assert "Left out" not in caplog.text
+
+
+def test_renamed_and_resaved_cwru_files_are_known_by_their_variables(tmp_path):
+    numbers = {"Normal_2.mat": [98, 99], "IR007_0.mat": [105], "98.5.mat": [106], "IR014_48k.mat": [173]}
+    signals = {n: np.random.default_rng(n).normal(size=(500, 1)) for n in (98, 99, 105, 106, 173)}
+    for name, held in numbers.items():
+        savemat(tmp_path / name, {f"X{n:03}_DE_time": signals[n] for n in held})
+    (tmp_path / "broken.mat").write_text("no MAT file")
+    found = locate(load_entry("cwru"), raw=tmp_path)
+    assert pairs(found) == [("normal", "2"), ("IR007", "0"), ("IR007", "1")]
+    assert found.differing == ["Normal_2.mat", "IR007_0.mat", "98.5.mat"]
+    for source, number in zip(found.sources, (99, 105, 106), strict=True):
+        np.testing.assert_allclose(read(source.url, channel=source.channel).samples, signals[number][:, 0], rtol=1e-6)
+    savemat(tmp_path / "other.mat", {"X105_DE_time": signals[98]})
+    with pytest.raises(BdxError, match=r"105\.mat: IR007_0\.mat, other\.mat"):
+        locate(load_entry("cwru"), raw=tmp_path)
+
+
+def test_real_cwru_is_found_under_any_names(real_data, tmp_path):
+    for path in (real_data / "cwru").glob("*.mat"):
+        (tmp_path / f"{digest(path.name)[:8]}.mat").symlink_to(path)
+    renamed, original = (locate(load_entry("cwru"), raw=raw) for raw in (tmp_path, real_data / "cwru"))
+    assert [s.sha256 for s in renamed.sources] == [s.sha256 for s in original.sources]
+    assert pairs(renamed) == pairs(original)
+
+
+def test_folders_deeper_than_the_recursion_limit(tmp_path):
+    folders = [tmp_path / ("d/" * depth) for depth in range(1, 1101)]
+    for path in folders:
+        path.mkdir()
+    file = folders[-1] / "inner_900.csv"
+    file.write_text("1")
+    try:
+        assert pairs(locate(entry(), raw=tmp_path)) == [("inner", "900")]
+        assert find_recordings([tmp_path]) == [file]
+    finally:  # pytest's own clean-up recurses
+        file.unlink()
+        for path in reversed(folders):
+            path.rmdir()
 
 
 def test_raw_can_be_a_url():

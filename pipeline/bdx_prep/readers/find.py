@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import BdxError
-from ..names import natural
+from ..folders import walk
 
 _NOT_RECORDINGS = re.compile(
     r"(\.|~\$).*|(readme|licen[cs]e|copying|changelog|citation|notes|makefile|(md5|sha\d*)sums|checksums)(\.\w+)?"
@@ -18,22 +18,13 @@ _NOT_RECORDINGS = re.compile(
 )
 
 
-def _is_ours_or_the_systems(folder: Path) -> bool:
-    if folder.name.startswith(".") or folder.name in ("__MACOSX", "__pycache__") or folder.suffix == ".zarr":
+def _is_passed_over(entry: os.DirEntry[str]) -> bool:
+    if not entry.is_dir():
+        return bool(_NOT_RECORDINGS.fullmatch(entry.name))
+    if entry.name.startswith(".") or entry.name in ("__MACOSX", "__pycache__") or entry.name.endswith(".zarr"):
         return True
-    return any((folder / marker).exists() for marker in ("zarr.json", "model.safetensors"))  # a store or a run
-
-
-def _walk(folder: Path, seen: set[str]) -> Iterator[Path]:
-    if (real := os.path.realpath(folder)) in seen:  # a link that leads back
-        return
-    seen.add(real)
-    for path in sorted(folder.iterdir(), key=lambda path: natural(path.name)):
-        if path.is_dir():
-            if not _is_ours_or_the_systems(path):
-                yield from _walk(path, seen)
-        elif not _NOT_RECORDINGS.fullmatch(path.name):
-            yield path
+    markers = ("zarr.json", "model.safetensors")  # of a store and of a run
+    return any(os.path.exists(os.path.join(entry, marker)) for marker in markers)
 
 
 def find_recordings(paths: Iterable[str | Path]) -> list[Path]:
@@ -46,5 +37,5 @@ def find_recordings(paths: Iterable[str | Path]) -> list[Path]:
     for path in map(Path, paths):
         if not path.exists():
             raise BdxError(f"{path}: there is no such file or folder. Check the path.")
-        found += _walk(path, set()) if path.is_dir() else [path]
+        found += map(Path, walk(path, skip=_is_passed_over)) if path.is_dir() else [path]
     return list(dict.fromkeys(found))

@@ -1,0 +1,41 @@
+"""Walking folders."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from .errors import BdxError
+from .names import natural
+
+
+def walk(top: str | Path, *, skip: Callable[[os.DirEntry[str]], bool]) -> Iterator[str]:
+    """Yield the path of each file under `top`, at any depth, in natural order.
+
+    Files and folders for which `skip` is true are passed over. Links are followed, but no folder is listed twice.
+    """
+    real_top = os.path.realpath(top)
+    seen = {real_top}
+    open_folders = [(real_top, _listing(top))]
+    while open_folders:
+        real_parent, entries = open_folders[-1]
+        entry = next(entries, None)
+        if entry is None:
+            open_folders.pop()
+        elif skip(entry):
+            continue
+        elif not entry.is_dir():
+            yield entry.path
+        else:
+            may_lead_elsewhere = entry.is_symlink() or os.name == "nt"  # a Windows junction is no symlink
+            real = os.path.realpath(entry) if may_lead_elsewhere else os.path.join(real_parent, entry.name)
+            if real not in seen:
+                seen.add(real)
+                open_folders.append((real, _listing(entry.path)))
+
+
+def _listing(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return iter(sorted(entries, key=lambda entry: natural(entry.name)))
+    except OSError as error:
+        raise BdxError(f"Cannot list {folder}: {error.strerror}. Give a readable folder of recordings.") from None
