@@ -1,5 +1,7 @@
 import re
 import shlex
+import shutil
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -15,12 +17,37 @@ ROOT = Path(__file__).parents[1]
 SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 
 
-@pytest.mark.parametrize("service", ["prep", "prep-cluster", "train", "train-cpu"])
+@pytest.mark.parametrize("service", ["prep", "prep-cluster", "train", "train-cpu", "spdsan"])
 def test_a_services_command_parses(service):
     program, name, *words = shlex.split(re.sub(r"\$\{\w+:-\}", "", SERVICES[service]["command"]))
     group = {"bdx-prep": bdx_prep.cli.main, "bdx-train": bdx_train.cli.main}[program]
     given = group.get_command(group.context_class(group), name).make_context(name, list(words)).params
     assert [str(given[flag.removeprefix("--")]) for flag in words[::2]] == words[1::2]
+
+
+def test_up_needs_no_gpu():
+    started = {name for name, service in SERVICES.items() if "profiles" not in service}
+    with_gpu = {name for name, service in SERVICES.items() if "resources" in service.get("deploy", {})}
+    assert started == {"prep", "train"}
+    assert with_gpu == {"spdsan"}
+    assert "cuda" not in SERVICES["train"]["command"]
+
+
+def test_the_cluster_listens_only_on_a_loopback_of_its_own():
+    assert not any("ports" in service for service in SERVICES.values())
+    assert "network_mode" not in SERVICES["scheduler"]
+    for name in ("worker", "prep-cluster"):
+        assert SERVICES[name]["network_mode"] == "service:scheduler"
+        assert "tcp://127.0.0.1:8786" in SERVICES[name]["command"].split()
+    for name in ("scheduler", "worker"):
+        assert "--host 127.0.0.1 " in SERVICES[name]["command"]
+        assert "--dashboard-address 127.0.0.1:" in SERVICES[name]["command"]
+
+
+@pytest.mark.skipif(not shutil.which("setpriv"), reason="needs Linux's setpriv")
+def test_the_entrypoint_gives_up_new_privileges(tmp_path):
+    command = ["sh", ROOT / "docker/entrypoint.sh", "setpriv", "--dump"]
+    assert "no_new_privs: 1" in subprocess.check_output(command, cwd=tmp_path, text=True)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from .errors import BdxError
 from .guessing import guess_names, plain_number
 from .inventory import list_files
 from .names import brief
+from .outputs import replace_file
 from .readers import find_recordings, read
 from .terminal import log
 
@@ -116,5 +117,6 @@ def add_entry(config: Path, name: str, text: str) -> None:
             whole = False
     if not whole:
         raise BdxError(f"An entry cannot be appended to {config} as it is laid out or encoded. Paste it in by hand.")
-    with open(config, "ab") as file:
-        file.write(new)
+    if config.exists() and not os.access(config, os.W_OK):
+        raise BdxError(f"{config} is read-only. Make it writable, or pass another --config.")
+    replace_file(config.resolve(), old + new)

@@ -5,6 +5,7 @@ Notices go through the "bdx" logger, so a notebook sees warnings only, until it 
 
 import atexit
 import gc
+import io
 import json
 import logging
 import re
@@ -22,6 +23,7 @@ from .errors import BdxError
 
 log = logging.getLogger("bdx")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+version_option = click.version_option(package_name="bdx", message="bdx %(version)s")
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace an output file even if it was edited, or bdx did not write it."
 )
@@ -36,6 +38,10 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def _stdout_is_unicode() -> bool:
+    return (sys.stdout.encoding or "utf-8").lower().startswith("utf")
+
+
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # sys.stderr is looked up each time, because a progress bar swaps it.
@@ -46,6 +52,12 @@ class _Stderr(logging.Handler):
 
 class Commands(click.Group):
     """A command group that shows notices and turns a user's mistake into one message without a traceback."""
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        # Windows gives a redirected stream a code page such as cp1252, which lacks arrows and most scripts.
+        if isinstance(sys.stdout, io.TextIOWrapper) and not _stdout_is_unicode():
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
         # Imports make many lasting objects, and searching them for garbage would take a fifth of a short command.
@@ -88,6 +100,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     """
     from rich.cells import cell_len
 
+    if not _stdout_is_unicode():
+        header = [_spelled_out(cell) for cell in header]
+        rows = [[_spelled_out(cell) for cell in row] for row in rows]
     table = [
         ["" if cell is None else printable(_CONTROL.sub(" ", str(cell))) for cell in row] for row in (header, *rows)
     ]
@@ -100,8 +115,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         start = "".join(cell + " " * (width + _GAP - cell_len(cell)) for cell, width in zip(row, widths, strict=False))
         end = "".join(row[len(widths) :])
         lines.append((start + (f"\n{' ' * indent}".join(textwrap.wrap(end, room)) if wraps else end)).rstrip())
-    lines.insert(1, "─" * (indent + (room if wraps else last)))
+    rule = "─" if _stdout_is_unicode() else "-"
+    lines.insert(1, rule * (indent + (room if wraps else last)))
     click.echo("\n".join(lines))
+
+
+def _spelled_out(cell: object) -> str:
+    """Return a cell as a stream with a legacy code page will show it, so that its width is known."""
+    text = "" if cell is None else str(cell).replace("→", "->")
+    return text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
 
 
 def print_json(value: object) -> None:

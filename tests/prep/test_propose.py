@@ -1,3 +1,4 @@
+import errno
 from itertools import product
 from pathlib import Path
 
@@ -125,6 +126,17 @@ def test_init_leaves_alone_a_file_that_it_would_damage(old):
     Path("datasets.yaml").write_bytes(old)
     assert run("pump", "--rate", 1000).exit_code == 1
     assert Path("datasets.yaml").read_bytes() == old
+
+
+def test_a_full_disk_leaves_the_catalogue_as_it_was(monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    record(["pump/inner.csv", "pump/normal.csv"])
+    Path("datasets.yaml").write_text("# mine\n")
+    monkeypatch.setattr("os.fsync", fail)
+    assert "No space left" in run("pump", "--rate", 1000).stderr
+    assert Path("datasets.yaml").read_text() == "# mine\n"
 
 
 @pytest.mark.parametrize("name", ["cwru", "uestc", "hit"])

@@ -2,7 +2,7 @@
 
 import click
 
-from ..terminal import Commands
+from ..terminal import Commands, version_option
 from . import envelope, init, inspect, listing
 from .preview import preview
 from .stores import build, verify
@@ -21,6 +21,7 @@ class _Prep(Commands):
     subcommand_metavar="DATASET|COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+@version_option
 def main() -> None:
     """Turn vibration recordings into an image store.
 

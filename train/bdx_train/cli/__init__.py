@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bdx_prep.terminal import Commands
+from bdx_prep.terminal import Commands, version_option
 
 from . import diagnose, experiments, report, training
 
@@ -34,6 +34,7 @@ class _Train(Commands):
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+@version_option
 def main() -> None:
     """Train bearing fault models on a store, and diagnose new recordings.
 
