@@ -12,6 +12,7 @@ from scipy import fft
 from .bearings import check_orders, check_rpm
 from .demodulation import BLOCK, envelope_spectra
 from .errors import BdxError
+from .quality import check_signal
 
 HARMONICS = np.arange(1, 4)
 SLIP = 0.015  # how far a line may lie from its computed order
@@ -99,6 +100,10 @@ def envelope(samples: ArrayLike, *, rate: float, rpm: float, orders: Mapping[str
     if turn < 2 * top:
         note = f"Sampled too slowly to hold the lines: {rate:g} Hz, where {rpm:g} rpm needs"
         return Evidence(rpm, note=f"{note} {2 * top * rpm / 60:.0f} Hz.")
+    quality = check_signal(samples, rate=rate)
+    if quality.problem:
+        return Evidence(rpm, note=quality.problem)
+    samples = quality.samples
 
     longest = max(min(_SEGMENT_TURNS * turn, _SEGMENT_SAMPLES), 2 * MIN_TURNS * turn)
     segments = np.array_split(samples, math.ceil(len(samples) / longest))
@@ -119,7 +124,11 @@ def envelope(samples: ArrayLike, *, rate: float, rpm: float, orders: Mapping[str
     found = {fault: _search(clean, order, turns=turns, least=least) for fault, order in orders.items()}
     hidden = [f for f in orders if found[f][0] <= 0 < _search(peaks, orders[f], turns=turns, least=least)[0]]
     best, band, _ = max(found.values())
-    notes = [f"The {' and '.join(hidden)} lines coincide with shaft or mains harmonics."] if hidden else []
+    if quality.doubt and best <= 0:
+        return Evidence(rpm, note=quality.doubt)
+    notes = [note for note in (quality.doubt, quality.note) if note]
+    if hidden:
+        notes.append(f"The {' and '.join(hidden)} lines coincide with shaft or mains harmonics.")
     if 0 < best < _FAINT:
         notes.append("Faint lines: an early fault, or a sound race shaken by damage elsewhere.")
     return Evidence(

@@ -7,8 +7,10 @@ from . import transforms
 from .entry import Entry
 from .errors import BdxError
 from .parallel import Workers
+from .quality import too_few_turns
 from .settings import HOP, WINDOW, BuildSettings
 from .staging import Row, Stage
+from .terminal import log
 from .windows import count_windows
 
 WIDEST_RATE_RATIO = 16
@@ -39,9 +41,14 @@ def screen(
             row["lines"] = transforms.lines(transform, rate=row["rate"], rpm=row["rpm"], orders=row["orders"])
         except BdxError as error:
             row["problem"] = str(error)
+        least = transforms.TRANSFORMS[transform].turns
+        if row["rpm"] and (problem := too_few_turns(window, rate=row["rate"], rpm=row["rpm"], least=least)):
+            row["problem"] = problem
         if not row["windows"]:
             row["problem"] = f"It is too short: {row['samples']} samples, and one window takes {window}."
-    _usable(rows, skip=settings.skip_bad)
+    remarked = [row for row in _usable(rows, skip=settings.skip_bad) if "remark" in row]
+    for row in remarked[:_NAMED]:
+        log.warning("%s: %s", row["file"], row["remark"])
     return rate, window, hop
 
 

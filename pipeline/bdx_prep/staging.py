@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from .errors import BdxError
+from .quality import check_signal
 from .source import Source
 from .store.draft import Draft
-from .windows import check_samples, resample
+from .windows import resample
 
 Row = dict[str, Any]
 
@@ -40,10 +41,14 @@ class Stage:
         try:
             signal = read(source.url, channel=source.channel, rate=source.rate)
             rate = signal.known_rate()
-            check_samples(signal.samples)
         except BdxError as error:
             return row | {"problem": str(error).removeprefix(f"{source.url}: ")}
-        samples = np.ascontiguousarray(signal.samples, np.float32)
+        quality = check_signal(signal.samples, rate=rate)
+        if quality.unfit_for_training:
+            return row | {"problem": quality.unfit_for_training}
+        if remark := quality.doubt or quality.note:
+            row["remark"] = remark
+        samples = np.ascontiguousarray(quality.samples, np.float32)
         row |= {"channel": signal.channel, "asked_channel": source.channel, "original_rate": rate, "rate": rate}
         row |= {"unit": signal.unit, "time": signal.time, "rpm": source.rpm or signal.rpm, "samples": len(samples)}
         row["digest"] = hashlib.sha256(samples.data).hexdigest()

@@ -66,7 +66,7 @@ def test_threads_and_odd_paths_change_nothing(pump, reference, arrays):
 def test_processes_give_the_same_arrays_and_warnings(pump, reference, arrays, monkeypatch, caplog):
     monkeypatch.setattr(parallel, "_MANY", 4)
     assert arrays(pump(workers=2)) == arrays(reference)
-    Path("raw/outer_fast.npy").write_text("0.5\n0.7\n" * 200 + "\n0.1\n")
+    Path("raw/outer_fast.npy").write_text("0.5\n0.7\n0.2\n0.9\n0.4\n0.3\n0.8\n0.6\n" * 50 + "\n0.1\n")
     Path("raw/outer_slow.npy").write_text("no samples")
     skipped = pump(workers=2, skip_bad=True, overwrite=True).attributes["skipped"]
     assert [row["file"] for row in skipped] == ["outer_slow.npy"]

@@ -24,14 +24,15 @@ class Transform:
     parameters: dict[str, Any] = field(default_factory=dict)  # recorded in the store; "scale" is an option
     needs: Sequence[str] = ()  # what must be known of each recording: "rpm", "orders"
     seconds: float | None = None  # the default window, where the usual one is too short
+    turns: float = 0  # of the shaft, that a window must cover
 
 
 TRANSFORMS = {
     "cwt": Transform((256, 256), {"wavelet": "cmor3-3", "precision": 16, "floor_db": FLOOR_DB, "scale": "db"}),
     "gadf": Transform((224, 224)),
     "stft": Transform((256, 256), {"frame": 128, "floor_db": FLOOR_DB, "scale": "db"}),
-    "orders": Transform((28, 36), needs=("rpm", "orders"), seconds=16_384 / 12_000),
-    "angles": Transform((4, 160), needs=("rpm",), seconds=0.32),
+    "orders": Transform((28, 36), needs=("rpm", "orders"), seconds=16_384 / 12_000, turns=8),
+    "angles": Transform((4, 160), needs=("rpm",), seconds=0.32, turns=2),
 }
 
 

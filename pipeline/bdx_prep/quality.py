@@ -1,0 +1,274 @@
+"""The one check of a signal, for building, `predict` and `envelope`. See docs/diagnosis.md."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import fft
+
+from .errors import BdxError
+from .windows import check_samples
+
+MOST_DEAD = 0.05  # share of a recording that a store accepts as flat or silent
+
+_BLOCK = 2**17  # samples judged at a time, so that memory does not follow the length
+_SENTINEL_GAP = 3  # times further from the median than any other sample; real peaks lie close together
+_SENTINEL_VALUES = 4  # distinct ones; impacts, which ride on noise, never repeat a value
+_FEW = 0.001  # share of sentinels or clipped samples that changes no diagnosis
+_SATURATED = 0.25  # share of clipped samples
+_FRAME = 256  # samples
+_STUCK_STEPS = 3.5  # of the converter, from the lowest sample of a frame to its highest
+_SILENT = 0.02  # of the level of the loud frames
+_SEGMENT = 4096  # samples behind a spectrum
+_SEGMENTS = 16
+_MAINS = (50, 60)  # Hz
+
+Stretch = tuple[int, int]  # a start and a stop, in samples
+
+
+@dataclass(frozen=True, eq=False)
+class Quality:
+    """What `check_signal` found.
+
+    With a `problem`, nothing can be judged. With a `doubt`, a fault that shows still counts, but its absence does not.
+    """
+
+    samples: np.ndarray  # with sentinel values bridged; the caller's own array where there were none
+    problem: str | None = None
+    doubts: tuple[str, ...] = ()
+    note: str | None = None  # what was mended
+    dead: tuple[Stretch, ...] = ()  # where the signal is flat, stuck or silent
+    drifts: bool = False  # a slow trace, such as a temperature; one of the doubts says so
+    featureless: bool = False  # white noise without a tone, as an amplifier gives with no sensor
+
+    @property
+    def doubt(self) -> str | None:
+        return " ".join(self.doubts) or None
+
+    @property
+    def dead_share(self) -> float:
+        return _length(self.dead) / max(len(self.samples), 1)
+
+    @property
+    def unfit_for_training(self) -> str | None:
+        """Why the recording's windows would not show what its label says."""
+        return self.problem or (self.doubt if self.drifts or self.dead_share > MOST_DEAD else None)
+
+
+def check_signal(samples: np.ndarray, *, rate: float) -> Quality:
+    """Look for what a sensor, a converter or a logger did to a recording, and mend what can be mended.
+
+    `samples` is one channel, and `rate` is in Hz. Nothing is raised: see `Quality`.
+    """
+    try:
+        check_samples(samples)
+    except BdxError as error:
+        return Quality(samples, problem=str(error))
+    mended = samples
+    sentinels: list[float] = []
+    dead: list[Stretch] = []
+    replaced = clipped = 0
+    edges = np.linspace(0, len(samples), math.ceil(len(samples) / _BLOCK) + 1).astype(int).tolist()
+    for start, stop in pairwise(edges):
+        block = samples[start:stop].astype(np.result_type(samples.dtype, np.float32), copy=False)
+        ordered = np.sort(block)
+        if values := _sentinel_values(ordered):
+            wild = np.isin(block, values)
+            block = _bridge(block, wild)
+            ordered = np.sort(block)
+            mended = samples.astype(block.dtype) if mended is samples else mended
+            mended[start:stop] = block
+            replaced += int(wild.sum())
+            sentinels += values
+        dead += [(start + first, start + last) for first, last in _dead_stretches(block, ordered)]
+        clipped += _count_clipped(ordered)
+
+    count = len(samples)
+    named = " or ".join(f"{value:g}" for value in list(dict.fromkeys(sentinels))[:_SENTINEL_VALUES])
+    note = f"{replaced} stray samples of {named} were bridged." if replaced else None
+    if _length(dead) > 0.95 * count:
+        problem = "It is flat or stuck: it hardly leaves a few values. Check the sensor, and that the machine ran."
+        return Quality(mended, problem=problem, dead=tuple(dead))
+    clipping = f"It is clipped: {clipped / count:.1%} of its samples lie at the converter's limit."
+    if clipped > _SATURATED * count:
+        return Quality(mended, problem=f"{clipping} Check the sensor and its range.", dead=tuple(dead))
+
+    doubts = []
+    if dead:
+        doubts.append(_describe_dead(dead, rate))
+    if clipped > _FEW * count:
+        doubts.append(clipping)
+    if note and replaced > max(_FEW * count, 8):
+        doubts.append(note)
+        note = None
+    spectrum = _Spectrum.of(mended, rate)
+    drifts = bool(spectrum and not dead and _drifts(mended, rate, white=spectrum.white))
+    if drifts:
+        doubts.append("It drifts slowly, as a temperature does, and is no vibration. Check the channel.")
+    elif spectrum and spectrum.hums:
+        doubts.append("It holds little but hum or a steady tone. Check the sensor and its cable.")
+    featureless = bool(spectrum and spectrum.featureless)
+    return Quality(mended, None, tuple(doubts), note, tuple(dead), drifts, featureless)
+
+
+def too_few_turns(window: int, *, rate: float, rpm: float, least: float) -> str | None:
+    """Say so if a window of that many samples covers under `least` turns of the shaft."""
+    turn = 60 * rate / rpm
+    if window >= least * turn:
+        return None
+    return (
+        f"A window of {window} samples covers {window / turn:.2g} turns of the shaft at {rpm:g} rpm, and these images "
+        f"need {least:g}. Check the rpm, or build the store with --window {math.ceil(1.5 * least * turn)} or more."
+    )
+
+
+def lost_band(samples: np.ndarray, *, rate: float, to: float, most: float = 0.5) -> str | None:
+    """Say what resampling from `rate` to `to` Hz hides: over `most` of the energy, impacts, or half of the band."""
+    if 2 * rate <= to:
+        return f"It is sampled at {rate:g} Hz, too slowly to show what the run knows at {to:g} Hz."
+    if rate <= to:
+        return None
+    segments = _segments(samples)
+    spectra = fft.rfft(segments)
+    spectra[:, : math.ceil(segments.shape[1] * to / rate / 2)] = 0
+    edge = segments.shape[1] // 16  # the cut rings at a segment's ends
+    power = np.square(fft.irfft(spectra, segments.shape[1])[:, edge:-edge])
+    if not power.any():
+        return None
+    share = power.mean() / np.square(segments[:, edge:-edge]).mean()
+    kurtosis = np.square(power).mean() / power.mean() ** 2
+    if share > most:
+        return f"{min(share, 1):.0%} of its energy lies above {to / 2:g} Hz, where the run cannot see."
+    if share > 0.02 and kurtosis > 6:
+        return f"It has impacts above {to / 2:g} Hz, where the run cannot see."
+    return None
+
+
+def _length(stretches: Sequence[Stretch]) -> int:
+    return sum(stop - start for start, stop in stretches)
+
+
+def _sentinel_values(ordered: np.ndarray) -> list[float]:
+    """Return the few values that lie far beyond all the others, as a logger's -9999 or a converter's glitch does."""
+    if len(ordered) < _FRAME:
+        return []
+    median = float(ordered[len(ordered) // 2])
+    low, high = 0, len(ordered)  # ordered[low:high] is what remains
+    peeled: list[float] = []
+    found: list[float] = []
+    for _ in range(_SENTINEL_VALUES):
+        if median - float(ordered[low]) > float(ordered[high - 1]) - median:
+            value = ordered[low]
+            low = int(ordered.searchsorted(value, side="right"))
+        else:
+            value = ordered[high - 1]
+            high = int(ordered.searchsorted(value))
+        if value == median:
+            break
+        peeled.append(float(value))
+        reach = max(median - float(ordered[low]), float(ordered[high - 1]) - median)
+        if abs(float(value) - median) > _SENTINEL_GAP * reach:
+            found = peeled.copy()
+    return found
+
+
+def _bridge(block: np.ndarray, wild: np.ndarray) -> np.ndarray:
+    """Join the neighbours of lone wild samples by a line. A longer run becomes flat, so that it counts as dead."""
+    bridged = block.copy()
+    bridged[wild] = np.interp(np.flatnonzero(wild), np.flatnonzero(~wild), block[~wild])
+    middle = np.median(block[~wild])
+    for start, stop in _runs(wild, least=4):
+        bridged[start:stop] = middle
+    return bridged
+
+
+def _runs(marks: np.ndarray, *, least: int) -> list[Stretch]:
+    """Return the runs of at least `least` true values."""
+    edges = np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2)
+    return [(start, stop) for start, stop in edges[edges[:, 1] - edges[:, 0] >= least].tolist()]
+
+
+def _dead_stretches(block: np.ndarray, ordered: np.ndarray) -> list[Stretch]:
+    """Find where the signal stays within a few steps of the converter, or for long falls far below its level."""
+    if len(block) < _FRAME:
+        return []
+    steps = np.diff(ordered)
+    if not steps.any():
+        return [(0, len(block))]
+    frames = block[: len(block) // _FRAME * _FRAME].reshape(-1, _FRAME)
+    spans = np.ptp(frames, axis=1)
+    dead = spans <= _STUCK_STEPS * steps.min(where=steps > 0, initial=np.inf)
+    # Slow impacts leave short silences between them.
+    for start, stop in _runs(spans < _SILENT * np.quantile(spans, 0.9), least=max(len(spans) // 20, 4)):
+        dead[start:stop] = True
+    return [(start * _FRAME, stop * _FRAME if stop < len(dead) else len(block)) for start, stop in _runs(dead, least=1)]
+
+
+def _count_clipped(ordered: np.ndarray) -> int:
+    """Count the samples at either extreme, where they are more than the next few values have between them."""
+    clipped = 0
+    for side in (ordered, -ordered[::-1]):
+        at_limit = int(side.searchsorted(side[0], side="right"))
+        following = len(np.unique(side[at_limit : 2 * at_limit]))
+        if at_limit >= 8 and following > 2:
+            clipped += at_limit
+    return clipped
+
+
+def _describe_dead(dead: list[Stretch], rate: float) -> str:
+    where = f"from {dead[0][0] / rate:.3g} to {dead[-1][1] / rate:.3g} s"
+    if _length(dead) < dead[-1][1] - dead[0][0]:
+        where = f"for {_length(dead) / rate:.3g} s in all, {where}"
+    return f"It is flat or silent {where}. Check the sensor."
+
+
+def _segments(samples: np.ndarray) -> np.ndarray:
+    """Return a few stretches from all over the recording, each without its mean."""
+    length = min(_SEGMENT, len(samples))
+    starts = np.linspace(0, len(samples) - length, min(_SEGMENTS, len(samples) // length)).astype(int)
+    segments = np.stack([samples[start : start + length] for start in starts], dtype=np.float64)
+    return segments - segments.mean(axis=1, keepdims=True)
+
+
+def _drifts(samples: np.ndarray, rate: float, *, white: bool) -> bool:
+    """Whether the slow changes hold nearly all the power, or most of it with only a converter's noise on top."""
+    samples = samples[:_BLOCK]
+    length = min(max(round(rate / 10), 16), len(samples) // 32)
+    frames = samples[: len(samples) // length * length].reshape(-1, length)
+    means = frames.mean(axis=1, dtype=np.float64)
+    slow = means.var()
+    if np.diff(means).var() > slow / 2:  # a vibration of a few Hz swings from one frame to the next
+        return False
+    fast = frames.var(axis=1, dtype=np.float64).mean()
+    smooth = np.diff(frames.astype(np.float64)).var() < 0.1 * fast
+    return bool(slow > fast and white) or bool(slow > 5 * fast and smooth)
+
+
+@dataclass(frozen=True)
+class _Spectrum:
+    white: bool  # the floor under the tones is level
+    hums: bool
+    featureless: bool
+
+    @classmethod
+    def of(cls, samples: np.ndarray, rate: float) -> "_Spectrum | None":
+        if len(samples) < 4 * _FRAME:
+            return None
+        segments = _segments(samples)
+        count, length = segments.shape
+        power = np.square(np.abs(fft.rfft(segments * np.hanning(length)))).mean(axis=0)
+        if not power.any():
+            return None
+        # An anti-alias filter may empty the top fifth.
+        bands = power[2 : 2 + length // 40 * 16].reshape(16, -1)
+        floors = np.median(bands, axis=1)
+        white = floors.max() <= floors.min() * (1.3 + 14 / math.sqrt(count * bands.shape[1]))
+        tonal = np.sort(power)[-15:].sum() > 0.99 * power.sum()
+        hertz = fft.rfftfreq(length, 1 / rate)
+        apart = [np.abs(hertz[:, None] - mains * np.arange(1, 8)).min(axis=1) for mains in _MAINS]
+        mains_share = max(power[distance <= 2 * hertz[1]].sum() for distance in apart) / power.sum()
+        hums = tonal or (white and mains_share > 0.5)
+        toneless = bands.max() < floors.mean() * (1 + 6 / math.sqrt(count) + 16 / count)
+        return cls(bool(white), bool(hums), bool(white and toneless))
