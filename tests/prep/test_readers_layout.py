@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bdx_prep import BdxError
+from bdx_prep import BdxError, TextLayout
 from bdx_prep.readers import layout
 
 
@@ -31,7 +31,7 @@ def random_head(rng):
 
 def outcome(find, lines):
     try:
-        found = find(lines)
+        found = find(lines, TextLayout())
     except BdxError as error:
         return str(error)
     # Where only whole numbers have been seen, either decimal mark reads them alike.
@@ -42,7 +42,7 @@ def outcome(find, lines):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_glance_at_the_head_finds_what_studying_it_all_would(seed, monkeypatch):
     rng, study, studied = random.Random(seed), layout._study, []
-    monkeypatch.setattr(layout, "_study", lambda lines: studied.append(len(lines)) or study(lines))
+    monkeypatch.setattr(layout, "_study", lambda lines, given: studied.append(len(lines)) or study(lines, given))
     for _ in range(60):
         lines = random_head(rng)
         assert outcome(layout.find_layout, lines) == outcome(study, lines)

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from numbers import Integral
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..errors import BdxError
+from ..text_layout import option
 from .contents import Column, Contents
-from .metadata import SECONDS, squeeze
-from .rates import unwrap
+from .metadata import SECONDS, split_unit, squeeze
+from .rates import middle, unwrap
 
 _TIME = re.compile(
     r"(?:elapsed|rel|relative|abs|absolute|sample|unix|epoch|date)?"
@@ -18,17 +20,30 @@ _TIME = re.compile(
     rf"(?:stamp|vector|vec|axis|out)?(?:in)?({'|'.join(SECONDS)}|)\d?"
 )
 _INDEX = re.compile(r"(?:sample|row)?(?:index|idx|id|no|nr|number|count|counter|n|i|)|unnamed\d+|序号")
+_VIBRATION = re.compile(r"acc|vib|beschl|schwing|振动|加速度|^(?:a|g|ch|channel)?[xyz]$|^[xyz]axis|^(?:de|fe)(?:time)?$")
+_OTHER = re.compile(
+    r"temp|^t$|温度|humid|press|load|torque|speed|rpm|tach|转速|drehzahl|current|batt|range|gain|sens|unit|rate|^fs$|^sr$"
+    r"|id$|label|class|fault|state|status|flag|comment|note|run|axis$|freq|^hp$|^dt$"
+)
+_SPECTRUM = re.compile(r"spectr|spektr|fft|psd|频谱")
+_FREQUENCY = re.compile(r"f|(?:x|shaft)?(?:freq\w*|fréq\w*|frec\w*|k?hz|cpm|orders?|频率\w*)")
+_is_split_clock: WeakKeyDictionary[Column, bool] = WeakKeyDictionary()  # by a table's first column
 _CHOOSE = "Choose one with `channel:` in the data set's entry or with --channel."
 
 
 def _counts_up(values: np.ndarray) -> bool:
     """Whether values rise by even steps, allowing for rounding and a few jumps."""
-    steps = np.diff(values)
+    steps = values[1:] - values[:-1]
     steps = steps[steps != 0]
-    if len(steps) < 5 or np.mean(steps > 0) < 0.98:
+    if len(steps) < 5 or np.count_nonzero(steps > 0) < 0.98 * len(steps):
         return False
-    ratios = steps / np.median(steps)
-    return bool(np.mean((ratios > 0.4) & (ratios < 2.5)) >= 0.8)
+    usual = middle(steps)
+    return np.count_nonzero((steps > 0.4 * usual) & (steps < 2.5 * usual)) >= 0.8 * len(steps)
+
+
+def names_time(title: str) -> bool:
+    name = squeeze(split_unit(title)[0])
+    return bool(name and _TIME.fullmatch(name))
 
 
 def _time_name(column: Column) -> re.Match[str] | None:
@@ -67,7 +82,7 @@ def _leads(column: Column, columns: Sequence[Column]) -> bool:
 
 def clock_seconds(hour: np.ndarray, minute: np.ndarray, second: np.ndarray, part: np.ndarray) -> np.ndarray:
     """Join four clock columns. The last counts tenths, hundredths, milliseconds or microseconds."""
-    top = np.nanmax(part)
+    top = np.fmax.reduce(part)
     return unwrap(hour * 3600.0 + minute * 60.0 + second + part / next((n for n in (10, 100, 1000) if top < n), 1e6))
 
 
@@ -75,11 +90,23 @@ def split_clock(columns: Sequence[Column]) -> list[Column]:
     """Return the first four columns if they are an hour, a minute, a second and its fraction, as in FEMTO's files."""
     if len(columns) < 5 or (columns[0].named and squeeze(columns[0].name) not in ("h", "hour", "hours")):
         return []
-    heads = [column.head() for column in columns[:4]]
+    if columns[0] not in _is_split_clock:
+        _is_split_clock[columns[0]] = not any(c.role for c in columns[:4]) and _tell_time(columns[:4])
+    return list(columns[:4]) if _is_split_clock[columns[0]] else []
+
+
+def _tell_time(columns: Sequence[Column]) -> bool:
+    heads = [column.head() for column in columns]
     if len({len(head) for head in heads}) > 1 or not len(heads[0]):
-        return []
-    in_range = all(((h >= 0) & (h <= top) & (h % 1 == 0)).all() for h, top in zip(heads, (24, 60, 60), strict=False))
-    return list(columns[:4]) if in_range and _counts_up(clock_seconds(*heads)) else []
+        return False
+    whole = np.array(heads[:3])
+    in_range = whole.min() >= 0 and whole.max() <= 60 and heads[0].max() <= 24 and (whole == np.floor(whole)).all()
+    return bool(in_range) and _counts_up(clock_seconds(*heads))
+
+
+def start_of_day(columns: Sequence[Column]) -> str | None:
+    """Return the time of day that four clock columns begin at, such as "09:39:39"."""
+    return ":".join(f"{column.head()[0]:02.0f}" for column in split_clock(columns)[:3]) or None
 
 
 def role(column: Column, columns: Sequence[Column]) -> str:
@@ -89,11 +116,12 @@ def role(column: Column, columns: Sequence[Column]) -> str:
     if column in (clock := split_clock(columns)):
         return "clock"
     head = column.head()
-    steps = np.diff(head)
-    rises = len(steps) > 0 and np.mean(steps >= 0) >= 0.9  # a name alone is not enough: "T" may be a temperature
-    if column.named and rises and _may_be_time(column):
+    steps = head[1:] - head[:-1]
+    # A name alone is not enough: "T" may be a temperature.
+    rises = column.named and len(steps) > 0 and np.mean(steps >= 0) >= 0.9
+    if rises and _may_be_time(column):
         return "index" if np.median(steps) == 1 and not (head % 1).any() and not time_unit(column) else "time"
-    if column.named and rises and steps.any() and _INDEX.fullmatch(squeeze(column.name)):
+    if rises and steps.any() and _INDEX.fullmatch(squeeze(column.name)):
         return "index"
     if not clock and _counts_up(head):
         timed = not column.named or _leads(column, columns)
@@ -149,6 +177,54 @@ def _matching(wanted: str, columns: Sequence[Column]) -> list[Column]:
     )
 
 
+def _says_vibration(column: Column) -> bool:
+    name = squeeze(split_unit(column.name)[0]) if column.named else ""
+    in_unit = squeeze(column.unit or "") in ("g", "ms2", "mms")
+    return bool(in_unit or _VIBRATION.search(name)) and not _OTHER.search(name.removesuffix("axis"))
+
+
+def _says_other(column: Column) -> bool:
+    return column.named and not _says_vibration(column) and bool(_OTHER.search(squeeze(split_unit(column.name)[0])))
+
+
+def _refuse_stand_in(chosen: Column, columns: Sequence[Column]) -> None:
+    """Refuse the only live column where one that is dead, empty or unreadable may be the vibration."""
+    for column in columns:
+        found = role(column, columns)
+        if column is chosen or found not in ("constant", "empty", "text") or column.rows != chosen.rows:
+            continue
+        cells = column.preview if found == "text" and column.preview is not None else ()
+        garbled = len({cell for cell in cells if re.search(r"\d[.,]\d", str(cell))}) > len(cells) / 2
+        unexplained = not _says_other(column) and not _may_be_time(column) if column.named else True
+        suspect = unexplained and (found == "constant" or garbled or (_says_other(chosen) and column.named))
+        if _says_vibration(column) or (suspect and not _says_vibration(chosen)):
+            state = {"constant": "never changes", "empty": "is empty", "text": "holds text, not numbers"}[found]
+            raise BdxError(
+                f"{_listing([column], columns)} {state}, so its sensor may be dead or its export faulty. If "
+                f"{_listing([chosen], columns)} is the vibration, say so with `channel:` in the entry or --channel."
+            )
+
+
+def _refuse_spectrum(chosen: Column, columns: Sequence[Column]) -> None:
+    """Refuse values against frequency: known by a name, or as amplitudes that are never negative and mostly small."""
+    axis = next(column for column in columns if column.role not in ("text", "empty") and column.rows == chosen.rows)
+    titles = [c for c in (axis, chosen) if c.named and _SPECTRUM.search(c.name.lower())]
+    if not titles and (axis is chosen or (axis.named and _may_be_time(axis))):
+        return
+    if not titles and axis.named:
+        in_hz = _FREQUENCY.fullmatch(squeeze(axis.name)) or squeeze(axis.unit or "") in ("hz", "khz", "cpm")
+        timed = in_hz and any(c.named and role(c, columns) == "time" and names_time(c.name) for c in columns)
+        titles = [axis] if in_hz and not timed and (np.diff(axis.head()) > 0).all() else []
+    values = chosen.head()
+    amplitudes = len(values) > 64 and values.min() >= 0 and 0 < middle(values) < 0.15 * values.max()
+    if titles or (amplitudes and not chosen.named and _counts_up(axis.head())):
+        sign = f"it has the column {titles[0].name!r}" if titles else "its values are never negative, and mostly small"
+        raise BdxError(
+            f"it seems to be a spectrum, against frequency: {sign}. Export the time waveform. "
+            f"If it is one, name its columns, such as time,accel, with {option('names')}."
+        )
+
+
 def choose(contents: Contents, channel: str | int | None, stem: str) -> Column:
     """Return the column that `channel` names, or the only candidate. `stem` is the file's name without extension."""
     columns = contents.columns
@@ -159,6 +235,8 @@ def choose(contents: Contents, channel: str | int | None, stem: str) -> Column:
                 f"it holds no vibration, only time, index or text columns: {_listing(columns, columns)}. "
                 "Export it again with the measured channel."
             )
+        if len(found) == 1:
+            _refuse_stand_in(found[0], columns)
     else:
         found = [] if isinstance(channel, Integral) else _matching(str(channel), columns)
         by_name = bool(found)
@@ -181,4 +259,5 @@ def choose(contents: Contents, channel: str | int | None, stem: str) -> Column:
         found = usable
     if len(found) > 1:
         raise BdxError(f"it has {len(found)} candidate channels: {_listing(found, columns)}. {_CHOOSE}")
+    _refuse_spectrum(found[0], columns)
     return found[0]

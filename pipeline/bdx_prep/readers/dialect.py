@@ -4,15 +4,20 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from ..errors import BdxError
+from ..text_layout import option
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-MISSING = {"", "-", "--", "?", "na", "n/a", "null", "none", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
-COMMENTS = ("#", "%", "//")
+MISSING = {"", "-", "--", "?", "na", "n/a", "null", "none", "#n/a"}
+ERROR_CELL = r"#[^\sa-z\d.+-][^\sa-z]*"  # a spreadsheet's, in any language: #DIV/0!, #WERT!, #NV, ####
+COMMENTS = ("#", "%", "//", ";")
 # The time of day is all that a rate needs, and unlike the date it can be read only one way.
 CLOCK = r"(?:(\d{1,2}):)?(\d{1,2}):(\d\d(?:[.,:]\d+)?)"
+# A terminal's own stamp before each line that it receives: "10:15:20.000 -> " or "[10:15:20.000] ".
+STAMP = r"(?m)^\[?((?:[\d/.-]+[ T])?\d\d?:\d\d:\d\d(?:\.\d+)?)(?:\]:? *| *-?> *|: +)"
 
 _NUMBER = re.compile(
     r"[-+\u2212]?(?:(?:\d+(?:[.,' \xa0\u202f]\d{3})*(?:[.,\uff0e]\d*)?|[.,]\d+)(?:[ed][-+]?\d+)?|nan|inf(?:inity)?)",
@@ -22,9 +27,10 @@ _COMMA_NUMBER = re.compile(r"[-+]?\d+(?:,\d+)?(?:e[-+]?\d+)?|nan|-?inf", re.I)
 _QUOTED = re.compile(r'"[^"]*"')
 
 
+@lru_cache(maxsize=4096)
 def kind(cell: str) -> str:
     """Return "missing", "number", "clock" or "text"."""
-    if cell.lower() in MISSING:
+    if cell.lower() in MISSING or (cell[0] == "#" and re.fullmatch(ERROR_CELL, cell)):
         return "missing"
     if len(cell) > 64:
         return "text"
@@ -47,6 +53,7 @@ class Dialect:
     separator: str
     decimal: str = "."
     grouped: bool = False  # the other mark stands between thousands
+    stamped: bool = False  # each line begins with a STAMP, which counts as its first cell
 
     def plain(self) -> dict[str, str]:
         """Return the replacements that turn one of this dialect's numbers into one of Python's."""
@@ -78,11 +85,11 @@ def _comma_is_decimal(body: Sequence[str], lines: Sequence[str]) -> bool:
         return not counter and len(split(lines[alone[0] - 1], ",")) == 1
     raise BdxError(
         f"{','.join(pairs[0])!r} could be one number with a decimal comma, or two columns. "
-        'Add a first line that names each column, such as "accel" or "x,y".'
+        f"Settle it with {option('decimal')}: 'comma' for one number, 'point' for two."
     )
 
 
-def find_separator(lines: Sequence[str]) -> str:
+def find_separator(lines: Sequence[str], decimal: str | None = None) -> str:
     """Return the separator of the numeric block, which the end of the head lies in."""
     lines = [line for line in lines if line.strip()]
     if lines and (declared := re.fullmatch(r'"?sep=([\t;|,])"?\W*', lines[0])):
@@ -94,13 +101,14 @@ def find_separator(lines: Sequence[str]) -> str:
     body = [_QUOTED.sub("q", line[:2000]).strip() for line in body[len(body) // 4 :]]
     body = [re.sub(r"([,;])\t+", r"\1", line) for line in body]  # a tab may be only padding
     for mark in "\t;|,":
-        if sum(mark in line for line in body) > len(body) / 2 and (mark != "," or not _comma_is_decimal(body, lines)):
+        common = sum(mark in line for line in body) > len(body) / 2
+        if common and (mark != "," or decimal == "." or not (decimal or _comma_is_decimal(body, lines))):
             return mark
     # One column is read as if tabs separated it, which keeps a title such as "Drive end (g)" whole.
     return " " if sum(len(line.split()) > 1 for line in body) > len(body) / 2 else "\t"
 
 
-def find_decimal(separator: str, columns: Sequence[Sequence[str]]) -> Dialect:
+def find_decimal(separator: str, columns: Sequence[Sequence[str]], decimal: str | None = None) -> Dialect:
     """Tell the decimal mark from a mark between thousands, given the numbers of each column."""
     cells = [cell for column in columns for cell in column]
 
@@ -109,6 +117,10 @@ def find_decimal(separator: str, columns: Sequence[Sequence[str]]) -> Dialect:
 
     marked = {mark: [cell for cell in cells if mark in cell] for mark in ".,"}
     certain = [mark for mark in ".," if not all(map(groups(mark).fullmatch, marked[mark]))]
+    if decimal and certain and decimal not in certain:
+        raise BdxError(f"{marked[certain[0]][0]!r} does not fit the mark given with {option('decimal')}.")
+    if decimal and len(certain) < 2:
+        certain = [decimal]
     if len(certain) == 2:  # columns or rows from different sources; both marks are read as decimal
         return Dialect(separator, ",")
     if certain:
@@ -119,7 +131,7 @@ def find_decimal(separator: str, columns: Sequence[Sequence[str]]) -> Dialect:
         if (cell := next((cell for cell in column if "," in cell), None)) and any("," not in c for c in column):
             raise BdxError(
                 f"the comma in {cell!r} could be a decimal mark or stand between thousands. "
-                "Save the file without thousands separators."
+                f"Give the decimal mark with {option('decimal')}."
             )
     # A recording that begins with zeros has yet to show its decimal mark; with "," the parser accepts either.
     unseen = separator != "," and not marked["."] and any(set(column) <= {"0", "-0"} for column in columns)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from ..errors import BdxError
-from .dialect import CLOCK, COMMENTS, MISSING, kind, split
+from .dialect import CLOCK, COMMENTS, ERROR_CELL, MISSING, kind, split
 from .layout import Layout
 from .rates import unwrap
 
@@ -43,7 +43,13 @@ def _seconds_like(cell: pl.Expr, example: str) -> pl.Expr:
 
 
 def _missing(cell: pl.Expr) -> pl.Expr:
-    return cell.str.to_lowercase().is_in(MISSING)
+    return cell.str.to_lowercase().is_in(MISSING) | cell.str.contains(f"^{ERROR_CELL}$")
+
+
+def _marks_by_line(block: bytes, separator: str) -> np.ndarray:
+    chars = np.frombuffer(block, np.uint8)
+    ends = np.append(np.flatnonzero(chars == 10), len(chars))
+    return np.diff(np.searchsorted(np.flatnonzero(chars == ord(separator)), ends), prepend=0)
 
 
 class Parser:
@@ -55,10 +61,11 @@ class Parser:
         self.marks = Counter(row.count(self.separator) for row in rows).most_common(1)[0][0]
         self.width = Counter(len(split(row, self.separator)) for row in rows).most_common(1)[0][0]
         self.head = "\n".join(layout.rows)
+        self.padded = self.separator != " " and f" {self.separator}" in self.head  # which polars does not parse
         inches = '"' in self.head and not re.search(r'(^|[\s,;|])"', self.head)
         self.quote = None if inches else '"'
         self.line = len(layout.above)  # lines before the current block
-        self.blank = self.repeated = 0  # lines skipped between rows
+        self.skipped: dict[str, list[int]] = {"blank rows": [], "comments": [], "repeated header lines": []}
 
     def _frame(self, block: bytes, types: Sequence[type[pl.DataType]], columns: Sequence[int] | None) -> pl.DataFrame:
         return pl.read_csv(
@@ -77,7 +84,7 @@ class Parser:
 
     def _clean(self, block: bytes) -> pl.DataFrame | None:
         """Parse a block in which every row is complete and plain, or return None."""
-        if self.layout.dialect.grouped or max(self.wanted) >= self.width:
+        if self.layout.dialect.grouped or self.layout.affixes or max(self.wanted) >= self.width:
             return None
         clocks = [at for at in self.wanted if self.layout.kinds[at] == "clock"]
         types = [pl.Float64 if at in self.wanted and at not in clocks else pl.String for at in range(self.width)]
@@ -95,16 +102,25 @@ class Parser:
 
     def _attempt(self, block: bytes) -> tuple[bytes, pl.DataFrame | None]:
         block = _single_spaces(block) if self.separator == " " else block
+        if self.padded:
+            block = block.replace(f" {self.separator}".encode(), self.separator.encode())
+            block = block.replace(b" \r\n", b"\n").replace(b" \n", b"\n")
         return block, self._clean(block)
 
+    def _cell(self, at: int) -> pl.Expr:
+        if at not in self.layout.affixes:
+            return pl.col(str(at))
+        before, after = self.layout.affixes[at]
+        return pl.col(str(at)).str.strip_prefix(before).str.strip_suffix(after).str.strip_chars()
+
     def _number(self, at: int) -> pl.Expr:
-        cell = pl.col(str(at))
+        cell = self._cell(at)
         if self.layout.kinds[at] == "clock":
             return _seconds_of_day(cell)
         return cell.str.replace_many(self.layout.dialect.plain()).cast(pl.Float64, strict=False)
 
-    def _untidy(self, block: bytes) -> pl.DataFrame:
-        """Parse a block cell by cell: blank rows and comments go, missing values stay, anything else is an error."""
+    def _cells(self, block: bytes) -> pl.DataFrame:
+        """Return a block's rows as text, each with its line. Blank rows, comments and repeated headers are noted."""
         width = len(self.layout.kinds)
         full_row = self.separator.encode() * width + b"\n"  # polars takes the number of columns from the first row
         try:
@@ -115,32 +131,52 @@ class Parser:
         frame = frame.select(pl.all().str.strip_chars().fill_null(""), quoted=empty_quotes)
         frame = frame.with_row_index("line", self.line).slice(1)
         self.line += frame.height
+        marks = _marks_by_line(block, self.separator)
+        if len(marks) - block.endswith(b"\n") != frame.height:  # line breaks inside quotes
+            marks = np.full(frame.height, self.marks)
+        frame = frame.with_columns(marks=marks[: frame.height])
         first = pl.col("0")
         blank = pl.all_horizontal(pl.col(str(at)) == "" for at in range(width + 1)) & ~pl.col("quoted")
-        comment = pl.any_horizontal(first.str.starts_with(mark) for mark in COMMENTS) & ~_missing(first)
+        comment = pl.any_horizontal(first.str.starts_with(mark) for mark in COMMENTS)
+        comment &= ~_missing(first) | (pl.col("marks") < min(self.marks, 1))
         titles = {split(line, self.separator)[0] for line in self.layout.above}
         repeated = first.is_in([title for title in titles if kind(title) == "text"])
-        self.blank += frame.select(blank.sum()).item()
-        self.repeated += frame.select(repeated.sum()).item()
+        for lines, chosen in zip(self.skipped.values(), (blank, comment, repeated & ~comment), strict=True):
+            lines += frame.filter(chosen)["line"].to_list()
         frame = frame.filter(~(blank | comment | repeated))
 
-        ragged = pl.col(str(width)).str.contains(r"^[-+]?[\d.,]+(?:[eE][-+]?\d+)?$")
+        # A row that lacks a separator, above one that has it, has lost a cell, and nothing shows which.
+        last_number = max(at for at, usual in enumerate(self.layout.kinds) if usual == "number")
+        full = pl.col("marks") >= min(self.marks, last_number)
+        short = ~full & (pl.col("line") < pl.col("line").filter(full).max())
+        long = pl.col(str(width)).str.contains(r"^[-+]?[\d.,]+(?:[eE][-+]?\d+)?$")
         if self.separator == " ":  # nothing marks the place of a missing value
-            ragged |= (pl.col(str(width - 1)) == "") & (pl.col("line") < self.line)
-        if (bad := frame.filter(ragged)).height:
+            short = (pl.col(str(width - 1)) == "") & (pl.col("line") < self.line)
+        if (bad := frame.filter(short | long)).height:
             raise BdxError(
                 f"line {bad['line'][0]:,} does not have {width} values like the rows before it. Correct or remove it."
             )
+        return frame
+
+    def _untidy(self, block: bytes) -> pl.DataFrame:
+        """Parse a block cell by cell: missing values stay, and anything else that is no number is an error."""
+        frame = self._cells(block)
         numbers = frame.select(self._number(at).alias(str(at)) for at in self.wanted)
         for values in numbers:
             unread = frame.filter(values.is_null())
-            if (bad := unread.filter(~_missing(pl.col(values.name)))).height:
+            if (bad := unread.filter(~_missing(self._cell(int(values.name))))).height:
                 raise BdxError(
                     f"line {bad['line'][0]:,} has {bad[values.name][0][:60]!r} in column {values.name}, "
                     "where a number belongs. Correct or remove that line."
                 )
         # Null now stands for an empty cell alone, and NaN for one that says a value is missing.
         return numbers.select(pl.when(frame[v.name] != "").then(v.fill_null(np.nan)).alias(v.name) for v in numbers)
+
+    def texts(self, blocks: Iterable[bytes]) -> list[np.ndarray]:
+        """Return the wanted columns as text, "" where a cell is empty."""
+        blocks = map(_single_spaces, blocks) if self.separator == " " else blocks
+        frame = pl.concat(self._cells(block).select(map(str, self.wanted)) for block in blocks)
+        return [column.to_numpy() for column in frame]
 
     def preview(self) -> list[np.ndarray]:
         """Return the wanted columns of the first rows, with NaN for whatever is not a number."""

@@ -1,4 +1,4 @@
-"""Delimited text, under any extension. `dialect` and `layout` study its head; `rows` parses the rest."""
+"""Delimited text, under any extension. `dialect`, `layout` and `header` study its head; `rows` parses the rest."""
 
 import io
 import re
@@ -9,111 +9,182 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import polars as pl
 from charset_normalizer import from_bytes
 
 from ..errors import BdxError
 from ..text_layout import TextLayout
 from .channels import is_constant
-from .contents import Column, Contents, Facts, check_width, in_memory
-from .dialect import SEPARATORS, find_decimal, kind, split
-from .layout import Layout, find_layout, preamble_facts
+from .contents import HEAD_ROWS, Column, Contents, Facts, check_width, in_memory
+from .dialect import SEPARATORS, STAMP, Dialect, find_decimal, kind, split
+from .layout import Layout, find_layout
 from .metadata import facts, split_unit
 from .rows import Parser
 
-HEAD_BYTES = 1 << 17  # the table must begin this early
+HEAD_BYTES = 1 << 17  # the table must begin this early, or this soon after the lines that the user skips
 BLOCK_BYTES = 1 << 22
 _FOOTER_LINES = 200
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", "latin_1"]
-_BOM = "\ufeff"
+_PLAIN_ROW = re.compile(rb"(?=[^\n]*\.)[-+.\deE]+(?:([,;\t])[-+.\deE]+(?:\1[-+.\deE]+){0,62})?\r?\n")
 
 
-def _is_binary(text: str) -> bool:
-    return len(re.findall(r"[\0-\x08]", text)) > len(text) / 100
+def _how(encoding: str, layout: Layout) -> str:
+    separator = layout.dialect.separator
+    words = [
+        f"text in {encoding.upper().replace('_', '-')}",
+        f"separated by {SEPARATORS.get(separator, repr(separator))}" if len(layout.kinds) > 1 else "one column",
+        "decimal comma" if layout.dialect.decimal == "," else "decimal point",
+        "with a header" if any(layout.names) else "no header",
+        f"samples from line {len(layout.above) + 1}",
+    ]
+    return ", ".join(words)
+
+
+def _quoted(first: int, lines: Sequence[str], what: str) -> list[str]:
+    """Describe lines that were set aside, the first of which has the number `first`."""
+    return [f"line {at:,}, {what}: {line.strip()[:80]!r}" for at, line in enumerate(lines, first) if line.strip()]
 
 
 class _Text:
-    def __init__(self, opener: Callable[[], IO[bytes]]) -> None:
+    def __init__(self, opener: Callable[[], IO[bytes]], given: TextLayout) -> None:
         self.opener = opener
         with opener() as file:
-            head, self.size = file.read(HEAD_BYTES), file.seek(0, io.SEEK_END)
-        # The sample must not end inside a character. No byte below "0" is part of a longer one, except in UTF-16.
-        whole = len(head) < HEAD_BYTES
-        sample = head if whole or b"\0" in head else head.rstrip(bytes(range(48, 256))) or head
-        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False)
-        match = min(matches, key=lambda m: ("\0" in str(m)[:8], m.encoding != "utf_8"), default=None)
-        if match is None or _is_binary(str(match).rstrip("\0")[:8192]):
+            head = file.read(HEAD_BYTES) + file.readline(HEAD_BYTES)
+            self.size = file.seek(0, io.SEEK_END)
+        match = from_bytes(head[: len(head) // 2 * 2], cp_isolation=_ENCODINGS, threshold=100.0).best()
+        self.encoding = "utf_8" if match is None or match.encoding == "ascii" else match.encoding
+        with io.TextIOWrapper(opener(), self.encoding, "replace") as file:
+            skipped = [line for _, line in zip(range(given.skip_lines or 0), file, strict=False)]
+            text = "".join([*skipped, file.read(HEAD_BYTES), file.readline(HEAD_BYTES)]).removeprefix("\ufeff")
+            # Digits and separators are ASCII, so most files can reach the parser without being decoded.
+            self.raw = "16" not in self.encoding and file.newlines in ("\n", "\r\n") and not (match and match.bom)
+        if len(re.findall(r"[\0-\x08]", text.rstrip("\0")[:8192])) > min(len(text), 8192) / 100:
             raise BdxError(
-                "it is neither text nor a format that bdx knows (MATLAB v5 or later, HDF5, NPY, NPZ, WAV, Excel, "
-                "TDMS, UFF). If it is a download, fetch it again; otherwise export it as CSV."
+                "it is neither text nor a format that bdx knows. "
+                "If it is a download, fetch it again; otherwise export it as CSV."
             )
-        self.encoding, text = match.encoding, str(match).removeprefix(_BOM)
-        # Other files reach the parser as they are, because their digits and separators are ASCII.
-        self.recode = (
-            "16" in self.encoding or (match.bom and self.encoding != "utf_8") or bool(re.search(r"\r[^\n]", text))
-        )
-        lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        self.layout = find_layout(lines if whole or len(lines[-1]) > HEAD_BYTES // 4 else lines[:-1])
+        self.layout = find_layout(text.split("\n"), given)
+        self.footer: list[str] = []
         self.warnings: list[str] = []
+        self.set_aside: list[str] = []
 
-    def open(self) -> IO[Any]:
-        """Open the file at its first row."""
-        file: IO[Any] = io.TextIOWrapper(self.opener(), self.encoding, "replace") if self.recode else self.opener()
-        for _ in self.layout.above:
-            file.readline()
-        return file
-
-    def as_bytes(self, text: str | bytes) -> bytes:
-        return (text.encode() if isinstance(text, str) else text).removeprefix(_BOM.encode())
+    def pieces(self) -> Iterator[bytes]:
+        """Yield the file from its first row on, in blocks of whole lines."""
+        file: IO[Any] = self.opener() if self.raw else io.TextIOWrapper(self.opener(), self.encoding, "replace")
+        with file:
+            for _ in self.layout.above:
+                file.readline()
+            while data := file.read(BLOCK_BYTES) + file.readline():
+                block = data if self.raw else data.removeprefix("\ufeff").encode()
+                if self.layout.dialect.stamped:
+                    separator = self.layout.dialect.separator.encode()
+                    block = re.sub(STAMP.encode(), rb"\1" + separator.replace(b"\\", rb"\\"), block)
+                yield block
 
     def without_footer(self, block: bytes) -> bytes:
         end = len(block)
+        footer: list[str] = []
         for _ in range(_FOOTER_LINES):
             start = block.rfind(b"\n", 0, end) + 1
-            line = block[start:end].decode(errors="replace").strip("\r\0\x1a")
+            line = block[start:end].decode(self.encoding if self.raw else "utf_8", "replace").strip("\r\0\x1a")
             if not start or self.layout.is_row(line):
                 break
+            footer.insert(0, line)
             end = start - 1
+        if footer:
+            self.layout.check_footer(footer)
+        self.footer = footer
         return block[:end].rstrip(b"\r\0\x1a")
 
     def blocks(self) -> Iterator[bytes]:
-        """Yield whole lines. The last block is long enough to hold any footer in one piece."""
-        with self.open() as file:
-            pieces = (
-                self.as_bytes(data + file.readline()) for data in iter(partial(file.read, BLOCK_BYTES), file.read(0))
-            )
-            block = next(pieces)
-            for following in pieces:
-                if len(following) < BLOCK_BYTES:
-                    block += following
-                else:
-                    yield block
-                    block = following
+        """Yield the rows. The last block is long enough to hold any footer in one piece."""
+        pieces = self.pieces()
+        block = next(pieces)
+        if self.layout.surplus:
+            first, newline, rest = block.partition(b"\n")
+            separator = self.layout.dialect.separator
+            cells = split(first.decode(errors="replace"), separator)[: len(self.layout.kinds)]
+            quoted = (f'"{cell}"' if separator in cell else cell for cell in cells)
+            block = separator.join(quoted).encode() + newline + rest
+        for following in pieces:
+            if len(following) < BLOCK_BYTES:
+                block += following
+            else:
+                yield block
+                block = following
         yield self.without_footer(block)
 
     def load(self, wanted: Sequence[int]) -> list[np.ndarray]:
-        parser = Parser(self.layout, wanted)
-        values = parser.parse(self.blocks(), self.size) if wanted else []
-        skipped = {"blank rows": parser.blank, "repeated header lines": parser.repeated}
-        self.warnings[:] = [f"{what} between the samples were skipped ({n:,})." for what, n in skipped.items() if n]
-        return values
+        values: dict[int, np.ndarray] = {}
+        texts = [at for at in wanted if self.layout.kinds[at] == "text"]
+        numbers = [at for at in wanted if at not in texts]
+        if texts:
+            values.update(zip(texts, Parser(self.layout, texts).texts(self.blocks()), strict=True))
+        if numbers:
+            parser = Parser(self.layout, numbers)
+            values.update(zip(numbers, parser.parse(self.blocks(), self.size), strict=True))
+            self.account(parser)
+        return [values[at] for at in wanted]
 
-    def how(self) -> str:
-        layout, dialect = self.layout, self.layout.dialect
-        words = [
-            f"text in {self.encoding.upper().replace('_', '-')}",
-            f"separated by {SEPARATORS[dialect.separator]}" if len(layout.kinds) > 1 else "one column",
-            "decimal comma" if dialect.decimal == "," else "decimal point",
-            "with a header" if any(layout.names) else "no header",
-            f"samples from line {len(layout.above) + 1}",
-        ]
-        return ", ".join(words)
+    def account(self, parser: Parser) -> None:
+        """List every line that gave no sample, and warn of those that might have."""
+        layout = self.layout
+        start = len(layout.above) + 1
+        self.set_aside[:] = _quoted(1, layout.above, "above the table")
+        self.warnings.clear()
+        if layout.cut:
+            self.warnings.append(f"line {start - 1:,}, {layout.above[-1][:60]!r}, is no whole row, and was skipped.")
+        if layout.surplus:
+            self.set_aside.append(f"line {start:,}, values to the right of the table: {layout.surplus}")
+        for what, lines in parser.skipped.items():
+            if lines:
+                numbers = ", ".join(map(str, lines[:10])) + ", ..." * (len(lines) > 10)
+                self.set_aside.append(f"{what} ({len(lines):,}), on line {numbers}")
+                self.warnings.append(f"{what} between the samples were skipped ({len(lines):,}).")
+        self.set_aside += _quoted(parser.line + 1, self.footer, "below the table")
+
+
+def _read_plain(opener: Callable[[], IO[bytes]]) -> Contents | None:
+    """Read a small file of nothing but full rows of numbers, or return None. Parsing it proves that it is one.
+
+    Run-to-failure tests are thousands of such files, and studying one would take longer than parsing it.
+    """
+    with opener() as file:
+        start = file.read(2048)
+        first = _PLAIN_ROW.match(start)
+        if not first or file.seek(0, io.SEEK_END) > BLOCK_BYTES:
+            return None
+        file.seek(0)
+        data = file.read()
+    separator = (first[1] or b"\t").decode()
+    row = first[0].decode().strip()
+    names = [str(at) for at in range(row.count(separator) + 1)]
+    try:
+        frame = pl.read_csv(
+            data, has_header=False, separator=separator, quote_char=None, schema=dict.fromkeys(names, pl.Float64)
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    series = frame.get_columns()
+    if frame.height <= 64 or any(column.has_nulls() for column in series):
+        return None
+    values = [column.to_numpy() for column in series]
+    cut = "." not in row.partition(separator)[0] and values[0][0] > 0 and values[0][1:HEAD_ROWS].any()
+    if cut and (values[0][1:HEAD_ROWS] % 1).any():  # the first line may begin inside a number
+        return None
+    columns = [
+        Column(name, in_memory(column), aliases=(name,), named=False, preview=column[:HEAD_ROWS])
+        for name, column in zip(names, values, strict=True)
+    ]
+    layout = Layout(Dialect(separator), [], [], ["number"] * len(names), [], [])
+    return Contents(_how("utf_8", layout), columns)
 
 
 def _along_rows(text: _Text, stated: Facts) -> Contents:
     """Read a file in which each line is a channel, as a saved row vector is."""
     separator, columns = text.layout.dialect.separator, list[Column]()
-    with text.open() as file:
-        for line in filter(bytes.strip, map(text.as_bytes, file)):
+    for block in text.pieces():
+        for line in filter(bytes.strip, block.splitlines()):
             if len(columns) == 64:
                 raise BdxError("it has hundreds of columns and many rows. Save one channel to a column.")
             cells = line.split() if separator == " " else line.strip().split(separator.encode())
@@ -127,13 +198,17 @@ def _along_rows(text: _Text, stated: Facts) -> Contents:
             parser = Parser(Layout(dialect, [], first, ["number"], [name], [None]), [0])
             values = parser.parse([b"\n".join(cell or b"nan" for cell in cells[: -1 if not cells[-1] else None])], 0)[0]
             columns.append(Column(name or str(len(columns)), in_memory(values), facts=stated, named=bool(name)))
-    return Contents(f"text, separated by {SEPARATORS[separator]}, one channel to a line", columns)
+    return Contents(f"text, separated by {SEPARATORS.get(separator, separator)}, one channel to a line", columns)
 
 
 def read_stream(opener: Callable[[], IO[bytes]], given: TextLayout | None = None) -> Contents:
-    text = _Text(opener)
+    plain = None if given else _read_plain(opener)
+    if plain:
+        return plain
+    text = _Text(opener, given or TextLayout())
     layout = text.layout
-    stated, width = preamble_facts(layout.above, layout.dialect), len(layout.kinds)
+    stated = layout.stated
+    width = len(layout.kinds)
     if (width > 256 and len(layout.rows) <= 64) or (width > 8 and len(layout.rows) == 1 and not any(layout.names)):
         return _along_rows(text, stated)
     check_width(width)
@@ -144,6 +219,11 @@ def read_stream(opener: Callable[[], IO[bytes]], given: TextLayout | None = None
     first = split(layout.rows[0], layout.dialect.separator)
     stamps = [("timestamp", cell) for cell, usual in zip(first, layout.kinds, strict=False) if usual == "clock"]
     stated = Facts(stated.rates + settings.rates, stated.rpm, facts(stamps).time or stated.time)
+
+    if "text" in layout.kinds:
+        rows = [split(row, layout.dialect.separator) + [""] * width for row in layout.rows]
+        texts = [at for at, usual in enumerate(layout.kinds) if usual == "text"]
+        previews |= {at: np.array([cells[at] for cells in rows], object) for at in texts}
 
     def load(some: Sequence[Column]) -> list[np.ndarray]:
         return text.load([columns.index(column) for column in some])
@@ -161,7 +241,7 @@ def read_stream(opener: Callable[[], IO[bytes]], given: TextLayout | None = None
         )
         for at, (usual, name, unit) in enumerate(zip(layout.kinds, layout.names, layout.units, strict=False))
     ]
-    return Contents(text.how(), columns, load, text.warnings)
+    return Contents(_how(text.encoding, layout), columns, load, text.warnings, set_aside=text.set_aside)
 
 
 def read(path: Path, layout: TextLayout | None = None) -> Contents:
