@@ -284,9 +284,9 @@ def test_inspect(tmp_path):
     assert "2 candidates" in run().stdout
     found = json.loads(run("--json", "--channel", "2").stdout)
     assert (found["channel"], found["rate"], [c["length"] for c in found["channels"]]) == ("y", 12000, [500] * 3)
-    refused = run("--rate", "48000")
-    assert refused.exit_code == 1
-    assert "contradicts" in refused.stderr
+    overruled = json.loads(run("--json", "--rate", "48000").stdout)
+    assert overruled["rate"] == 48000
+    assert "in place of the file's own: 12000 Hz" in overruled["warnings"][0]
 
 
 def test_threads_read_npy_files_while_the_collector_switches_between_them(tmp_path):

@@ -99,15 +99,14 @@ def test_a_doubtful_clock_needs_confirming(table, clock, words):
     with pytest.raises(BdxError, match=words):
         read(path).known_rate()
     assert read(path, rate=12000).rate == 12000
-    with pytest.raises(BdxError, match="contradicts"):
-        read(path, rate=48000)
 
 
-def test_a_stated_rate_within_one_percent_wins(table):
+def test_a_stated_rate_wins_with_a_notice_beyond_one_percent(table, caplog):
     assert read(table("time,accel\n", N / 12050), rate=12000).rate == 12000
     assert read(table("fs = 12000\ntime,accel\n", N / 12050)).rate == 12000
-    with pytest.raises(BdxError, match=r"12000 Hz, contradicts.*12200 Hz from the time column 'time'"):
-        read(table("time,accel\n", N / 12200), rate=12000)
+    assert not caplog.text
+    assert read(table("time,accel\n", N / 12200), rate=12000).rate == 12000
+    assert "12000 Hz, is used in place of the file's own: 12200 Hz from the time column 'time'" in caplog.text
 
 
 def test_a_rounded_interval_yields_to_the_clock(table):

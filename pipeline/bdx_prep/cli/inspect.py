@@ -6,14 +6,18 @@ from dataclasses import asdict
 import click
 
 from ..terminal import json_option, log, print_json, print_table
+from ..text_layout import TextLayout, layout_options
+
+_SHOWN = 30  # of the lines set aside
 
 
 @click.command()
 @click.argument("path", metavar="FILE_OR_STORE")
 @click.option("--channel", metavar="NAME", help="A channel's name, a glob, or a 0-based column.")
-@click.option("--rate", type=float, metavar="HZ", help="The sampling rate, to check against the file's own.")
+@click.option("--rate", type=float, metavar="HZ", help="The sampling rate. It wins over the file's own.")
+@layout_options
 @json_option
-def inspect(path: str, channel: str | None, rate: float | None, as_json: bool) -> None:
+def inspect(path: str, channel: str | None, rate: float | None, layout: TextLayout | None, as_json: bool) -> None:
     """Show the channels, length and rate of a recording and how it is read, or what a store holds."""
     if os.path.isdir(path) or path.rstrip("/").endswith(".zarr"):
         from ..store import open_store
@@ -24,7 +28,7 @@ def inspect(path: str, channel: str | None, rate: float | None, as_json: bool) -
 
     from ..readers import describe
 
-    found = describe(path, channel=channel, rate=rate)
+    found = describe(path, channel=channel, rate=rate, layout=layout)
     for warning in found.warnings:
         log.warning("%s: %s", path, warning)
     if as_json:
@@ -46,3 +50,9 @@ def inspect(path: str, channel: str | None, rate: float | None, as_json: bool) -
         length, seconds = c.length and f"{c.length:,}", hz and c.length and f"{c.length / hz:.4g}"
         rows.append((c.column, c.name, c.role, length, c.unit, hz and f"{hz:.10g}", seconds))
     print_table(("Column", "Name", "Holds", "Samples", "Unit", "Hz", "Seconds"), rows)
+    if found.set_aside:
+        click.echo("\nSet aside")
+        shown = list(found.set_aside)
+        if len(shown) > _SHOWN:  # the lines nearest the table matter most
+            shown = [f"{len(shown) - _SHOWN:,} more, which --json lists", *shown[-_SHOWN:]]
+        click.echo("\n".join(f"  {line}" for line in shown))

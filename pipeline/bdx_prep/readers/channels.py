@@ -20,7 +20,9 @@ _TIME = re.compile(
     rf"(?:stamp|vector|vec|axis|out)?(?:in)?({'|'.join(SECONDS)}|)\d?"
 )
 _INDEX = re.compile(r"(?:sample|row)?(?:index|idx|id|no|nr|number|count|counter|n|i|)|unnamed\d+|序号")
-_VIBRATION = re.compile(r"acc|vib|beschl|schwing|振动|加速度|^(?:a|g|ch|channel)?[xyz]$|^[xyz]axis|^(?:de|fe)(?:time)?$")
+_VIBRATION = re.compile(
+    r"acc|vib|beschl|schwing|振动|加速度|^(?:a|g|ch|channel)?[xyz]$|^[xyz]axis|^(?:de|fe)(?:time)?$"
+)
 _OTHER = re.compile(
     r"temp|^t$|温度|humid|press|load|torque|speed|rpm|tach|转速|drehzahl|current|batt|range|gain|sens|unit|rate|^fs$|^sr$"
     r"|id$|label|class|fault|state|status|flag|comment|note|run|axis$|freq|^hp$|^dt$"

@@ -135,7 +135,8 @@ def preamble_facts(above: Sequence[str], dialect: Dialect) -> Facts:
     lines = [line[:300] for line in above]
     pairs = [pair for line in lines for pair in _settings(line, dialect)]
     for names, values in pairwise(_cells(line, dialect.separator) for line in lines):
-        if len(names) == len(values) and "number" not in map(kind, names) and "number" in map(kind, values):
-            if kind(values[0]) != "text" or len(values) > 2:
-                pairs += zip(names, values, strict=True)
+        stacked = len(names) == len(values) and "number" not in map(kind, names)
+        own_name = len(values) == 2 and kind(values[0]) == "text"
+        if stacked and not own_name:
+            pairs += [(name, value) for name, value in zip(names, values, strict=True) if kind(value) == "number"]
     return facts(dict.fromkeys(pairs))

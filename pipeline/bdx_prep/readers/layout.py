@@ -23,7 +23,9 @@ _ZEROS, _DIGITS = bytes.maketrans(b"123456789", b"0" * 9), re.compile(rb"[-+]?0+
 _DRESSED = re.compile(r"([(\[]?(?:[^\W\d][\w ]{0,30}[:=])?) *[-+]?\d[\d.,]*(?:[eE][-+]?\d+)? *(\D*2?)")
 _DECIMALS = re.compile(r"[.,]\d*")
 _NO_READING = re.compile(r"\W*(?:over(?:load|flow|range)?|underrange|ov(?:er|f|l|ld)|err(?:or)?|invalid|clipped)\W*")
-_SUMMARY = re.compile(r"\W*(?:(?:sub|grand )?total|sum|mean|av[eg]|min|max|rms|st\.?d|count|end|gesamt|mittel|合计|平均)")
+_SUMMARY = re.compile(
+    r"\W*(?:(?:sub|grand )?total|sum|mean|av[eg]|min|max|rms|st\.?d|count|end|gesamt|mittel|合计|平均)"
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Layout:
     names: list[str]  # "" where a column has none
     units: list[str | None]
     affixes: Affixes = field(default_factory=dict)
-    stated: Facts = Facts()
+    stated: Facts = field(default_factory=Facts)
     surplus: int = 0  # cells that the first row has beyond the table's width
     cut: bool = False  # the last line of `above` is the end of a row whose beginning is lost
 
@@ -74,7 +76,7 @@ def _find_affixes(rows: Sequence[Cells]) -> Affixes:
     for at, column in enumerate(zip_longest(*rows, fillvalue="")):
         matches = filter(None, (_DRESSED.fullmatch(cell) for cell in column if kind(cell) == "text"))
         for (before, after), count in Counter((match[1], match[2]) for match in matches).most_common(1):
-            if count > 0.9 * len(column) and is_unit(after) and not (before == "(" and after == ")"):
+            if count > max(0.9 * len(column), 4) and is_unit(after) and not (before == "(" and after == ")"):
                 affixes[at] = before, after
     return affixes
 
@@ -240,6 +242,15 @@ def _without_stamp(line: str, separator: str) -> str:
     return f"{stamp[1] if numbers else 'time'}{separator}{rest}"
 
 
+def _refuse_commas_in_both_roles(header: Cells, kinds: Sequence[str], numbers: Sequence[Cells]) -> None:
+    twice_as_wide = 2 < 2 * len(header) == len(kinds) == len(numbers) and set(map(kind, header)) == {"text"}
+    if twice_as_wide and all(cell.isdecimal() for column in numbers[1::2] for cell in column):
+        raise BdxError(
+            "its commas seem to be both separators and decimal marks. Export it with semicolons, "
+            f"or, if they only separate, give 'point' with {option('decimal')}."
+        )
+
+
 def _study(lines: Sequence[str], given: TextLayout) -> Layout:
     skip = given.skip_lines or 0
     late = lines[max(skip, len(lines) // 2) :][-200:]
@@ -279,13 +290,8 @@ def _study(lines: Sequence[str], given: TextLayout) -> Layout:
     ]
     if not numbers:
         raise _no_table(lines)
-    halved = separator == "," and start and 2 < 2 * len(table[start - 1]) == len(kinds) == len(numbers)
-    if halved and not given.decimal and all(kind(cell) == "text" for cell in table[start - 1]):
-        if all(cell.isdecimal() for column in numbers[1::2] for cell in column):
-            raise BdxError(
-                "its commas seem to be both separators and decimal marks. Export it with semicolons, "
-                f"or, if they only separate, give 'point' with {option('decimal')}."
-            )
+    if separator == "," and start and not given.decimal:
+        _refuse_commas_in_both_roles(table[start - 1], kinds, numbers)
     if kinds != guess:
         names, units = find_header(lines[: start - cut], rows[0], separator, kinds)
     for at in range(min(len(kinds), len(rows[-1]))):
