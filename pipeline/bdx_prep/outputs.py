@@ -11,8 +11,8 @@ import os
 import secrets
 import stat
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import BdxError
@@ -120,6 +120,28 @@ def flush(path: FilePath) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def locked(path: FilePath, busy: BdxError) -> Iterator[None]:
+    """Hold a lock file, or raise `busy`. The system frees the lock when the process dies."""
+    from filelock import FileLock, Timeout
+
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "a") as file:
+        try:
+            held = FileLock(path).acquire(blocking=False)
+        except Timeout:
+            raise busy from None
+        with held:
+            # A holder deletes the file before it lets go, and a lock on a deleted file would keep nobody out.
+            if not os.fstat(file.fileno()).st_nlink:
+                raise busy
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    os.unlink(path)
 
 
 def _encode(content: Content) -> bytes:

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bdx_prep import BdxError, Store, open_store
+from bdx_prep import BdxError, open_store
 
 from . import health
 from .data.images import Disturbance, read_images
+from .data.provenance import refuse_leak
 from .data.splits import Domain, check_match, select, spread
-from .data.task import Task, divide
+from .data.task import KNOWN_BEARING, Task, divide
 from .devices import pick_device
 from .diagnosis.calibration import calibrate
 from .inference import observe, probabilities
@@ -32,7 +33,7 @@ def assess(model: Network, task: Task, settings: TrainSettings) -> Results:
     seen_features, seen_logits = observe(model, validation)
     features, logits = observe(model, test, noise, seed=settings.seed)
     seen_chances, chances = (probabilities(values, calibration["temperature"]) for values in (seen_logits, logits))
-    metrics = score(test, chances, task.classes, settings)
+    metrics = score(test, chances, task.classes, settings, task.labels_seen)
     metrics["warnings"] += health.warnings(task, validation, seen_logits, logits)
     rows = _rows(test, chances, task.classes, "target" if task.transfer else "source", "test")
     rows += _rows(validation, seen_chances, task.classes, "target" if from_target else "source", "validation")
@@ -53,7 +54,7 @@ def evaluate(run: "Run", *, store: Any, cond: Any, snr: float | None, device: st
     """Score a run on the test windows that its own protocol sets aside in a store. See `Run.evaluate`."""
     own, method = run.config["settings"], run.config["method"]
     settings = TrainSettings(
-        store=store or run.config["tgt_store"]["path"],
+        store=store,
         cond=own["tgt"] or own["cond"] if cond is None else cond,
         snr=snr,
         **{name: own[name] for name in ("protocol", "fold", "seed")},
@@ -61,33 +62,40 @@ def evaluate(run: "Run", *, store: Any, cond: Any, snr: float | None, device: st
     opened = open_store(str(settings.store))
     check_match(opened, run.config["input"], what=f"the run {run.path}")
     domain = select(opened, settings.cond, run.classes, by_fault=settings.protocol == "bearing")
-    _check_unseen(run, opened, settings)
     test = divide(domain, method if method in SUPERVISED else "target", settings).test
     if not len(test):
         raise BdxError(f"The recordings of {opened.path} are too short to leave any test windows.")
+    _check_unseen(run, test, settings)
     try:
         _, logits = observe(run.model.to(pick_device(device)), test, Disturbance(snr), seed=settings.seed)
     finally:
         run.model.cpu()
-    return score(test, probabilities(logits, run.calibration["temperature"]), run.classes, settings)
+    chances = probabilities(logits, run.calibration["temperature"])
+    metrics = score(test, chances, run.classes, settings, run.labels_seen)
+    metrics["warnings"] += [
+        f"At training: {text}" for text in run.metrics["warnings"] if text not in metrics["warnings"]
+    ]
+    metrics["adapted"] = run.metrics["adapted"]
+    return metrics
 
 
-def _check_unseen(run: "Run", store: Store, settings: TrainSettings) -> None:
-    """Refuse test windows that may lie where the run trained with labels."""
-    labelled, asked = run.config["labelled"], set(names(settings.cond))
-    trained = {*labelled["condition"], *names(run.config["settings"]["src"])}
-    if store.dataset != labelled["dataset"] or not trained & asked:
-        return
-    own_store = store.identity == run.config["tgt_store"]["identity"]
-    own_draw = own_store and run.config["method"] in SUPERVISED and asked == set(labelled["condition"])
-    if settings.protocol == "paper" and not own_draw:
-        raise BdxError(f"Under the paper protocol, {run.path} trained on windows all over condition {settings.cond}.")
-    cut = any(row["windows"] * store.hop + store.window <= row["samples"] for row in store.recordings)
-    if cut and not (own_store or store.identity == run.config["store"]["identity"]):
-        raise BdxError(
-            f"{store.path} holds only the start of its recordings, on which {run.path} trained. "
-            "Use a store built without --max-windows."
-        )
+def _check_unseen(run: "Run", test: Domain, settings: TrainSettings) -> None:
+    """Refuse test windows that the labels of the run or of its parents have reached."""
+    own = run.config["settings"]
+    seen = run.labels_seen
+    if settings.protocol == "bearing":
+        refuse_leak(seen, test, unit="bearing", problem=KNOWN_BEARING)
+    is_own_store = test.store.identity == run.config["tgt_store"]["identity"]
+    is_own_test = is_own_store and set(names(settings.cond)) == set(names(own["tgt"] or own["cond"]))
+    if settings.protocol == "paper" and is_own_test:  # the paper's own draw overlaps its training, and says so
+        seen = [item for item in seen if item.inherited]
+    remedy = (
+        "Under the paper protocol, a run trains on windows all over its labelled conditions: choose another --cond."
+        if settings.protocol == "paper"
+        else "Choose another --cond, or a store built without --max-windows."
+    )
+    problem = "The model saw labels of the test windows in {count} recordings, such as {file}. " + remedy
+    refuse_leak(seen, test, unit="sample", problem=problem)
 
 
 def _rows(domain: Domain, chances: np.ndarray, classes: list[str], side: str, split: str) -> list[list[object]]:

@@ -5,18 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from .data.provenance import Seen, bearings_phrase, touches
 from .data.splits import Domain
 from .settings import TrainSettings
 
-_PROTOCOLS = {
-    "blocked": "the last 20% of each recording, never trained on; the bearings are the same",
-    "recording": "about 20% of the files, never trained on; the bearings may be the same",
-    "paper": "the paper's split, which is optimistic: training saw these windows or their neighbours",
-    "bearing": "bearings whose labels were never trained on",
-}
 
-
-def score(test: Domain, probabilities: np.ndarray, classes: Sequence[str], settings: TrainSettings) -> dict[str, Any]:
+def score(
+    test: Domain, probabilities: np.ndarray, classes: Sequence[str], settings: TrainSettings, seen: Sequence[Seen]
+) -> dict[str, Any]:
     """Return the content of metrics.json. Macro F1 is the mean over the classes that the test windows hold."""
     count, predicted, known = len(classes), probabilities.argmax(axis=1), test.labels >= 0
     confusion = np.bincount(test.labels[known] * count + predicted[known], minlength=count**2).reshape(count, count)
@@ -47,11 +43,29 @@ def score(test: Domain, probabilities: np.ndarray, classes: Sequence[str], setti
     where += f" with noise at {settings.snr:g} dB" if settings.snr is not None else ""
     metrics["summary"] = (
         f"Accuracy {metrics['accuracy']:.2%} and macro F1 {metrics['macro_f1']:.2%} on {known.sum():,} windows of "
-        f"{where} (protocol {settings.protocol}: {_PROTOCOLS[settings.protocol]})."
+        f"{where} (protocol {settings.protocol}: {_describe(settings.protocol, test, seen)})."
         if known.any()
         else f"No accuracy: the {len(test):,} test windows of {where} have no labels (protocol {settings.protocol})."
     )
     return metrics
+
+
+def _describe(protocol: str, test: Domain, seen: Sequence[Seen]) -> str:
+    """Say what a protocol's figure means for these windows and a model that has `seen` those labels."""
+    if protocol == "bearing":
+        return "bearings whose labels were never trained on"
+    if protocol == "paper" and touches(seen, test):
+        return "the paper's split, which is optimistic: training saw these windows or their neighbours"
+    if protocol == "paper":
+        return "the paper's split, which is optimistic where a method adapts to these same windows without labels"
+    store = test.store
+    if protocol == "recording":
+        held_out = "about 20% of the files, never trained on"
+    elif any(row["windows"] * store.hop + store.window <= row["samples"] for row in store.recordings):
+        held_out = "the last 20% of the stored part of each recording, whose labels were never trained on"
+    else:
+        held_out = "the last 20% of each recording, never trained on"
+    return f"{held_out}; {bearings_phrase(seen, test)}"
 
 
 def by_recording(test: Domain, probabilities: np.ndarray) -> list[dict[str, Any]]:

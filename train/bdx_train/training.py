@@ -1,6 +1,7 @@
 """One run from end to end: settings -> task -> model -> loop -> results."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any
@@ -16,6 +17,7 @@ from . import presets, runs
 from .assessment import assess
 from .balance import dominated
 from .data.images import Disturbance
+from .data.provenance import Seen
 from .data.splits import check_match
 from .data.stream import Stream
 from .data.task import Task, make_task
@@ -24,8 +26,10 @@ from .loop import Trainer, optimise
 from .methods import METHODS
 from .models import build_model, is_timm
 from .models.network import Network
-from .runs import Run
-from .settings import TrainSettings, checked, names, pretraining
+from .runs import Results, Run
+from .runs.layout import PRETRAINED
+from .runs.writing import begin, finish
+from .settings import TrainSettings, checked, pretraining
 
 _NOT_ADAPTED = (
     "One state seems to fill much of the target, where adaptation does harm, so this model was trained on the source "
@@ -39,7 +43,8 @@ def train(method: str, **options: Any) -> Run:
     `method` and the options are those of `bdx-train METHOD` (see `TrainSettings`; `--from` is `from_`), as in
     `train("lmmd", src=0, tgt=3, preset="compact")`.
     """
-    started, objective = time.perf_counter(), choose("method", method, METHODS)
+    started = time.perf_counter()
+    choose("method", method, METHODS)
     settings = checked(method, TrainSettings(**options))
     device = pick_device(settings.device)
     keep_freed_memory()
@@ -58,17 +63,37 @@ def train(method: str, **options: Any) -> Run:
     if settings.precision == "auto":  # our own networks are too small to gain from bfloat16
         gains = is_timm(str(settings.backbone)) and has_bfloat16(device)
         settings = replace(settings, precision="bfloat16" if gains else "float32")
-    task = make_task(method, settings, store, target_store)
+    _check_network(str(settings.backbone), store)
+    pretrains = method == "finetune" and not settings.scratch and not parent
+    parents_saw: Sequence[Seen] = parent.labels_seen if parent else ()
+    if pretrains:
+        parents_saw = make_task("fit", pretraining(settings), store, store).labels_seen
+    task = make_task(method, settings, store, target_store, parents_saw=parents_saw)
     config = _config(method, replace(settings, device=str(device)), task, store, target_store, parent)
     config["recipe"] = asdict(recipe)
-    pretrains = method == "finetune" and not settings.scratch and not parent
     torch.manual_seed(settings.seed)
     model = build_model(config["model"], weights="none" if parent or pretrains else settings.weights)
-    run = runs.begin(config)
-    if parent := _pretrain(settings, run) if pretrains else parent:
-        _transplant(parent, model, task.classes)
-    torch.manual_seed(settings.seed + 1)  # the same draws follow whether or not pre-training ran in this process
+    with begin(config) as run:
+        if pretrains:
+            parent = _pretrain(settings, run)
+        if parent:
+            _transplant(parent, model, task.classes)
+        torch.manual_seed(settings.seed + 1)  # the same draws follow whether or not pre-training ran in this process
+        history, results = _fit(run, model, task, settings, recipe, device)
+        results.metrics["seconds"] = round(time.perf_counter() - started, 2)
+        finished = finish(run, model, history, results)
+        if settings.report:
+            from .report.run_page import write_report
 
+            write_report(finished)
+    return finished
+
+
+def _fit(
+    run: Run, model: Network, task: Task, settings: TrainSettings, recipe: presets.Recipe, device: torch.device
+) -> tuple[dict[str, Any], Results]:
+    """Take the run's steps, and return their log and the model's results."""
+    objective = METHODS[run.config["method"]]
     domains, notes = task.training, []
     if len(domains) > 1 and not settings.always_adapt and dominated(*domains):
         domains, objective, notes = domains[:1], METHODS["source-only"], [_NOT_ADAPTED]
@@ -86,13 +111,16 @@ def train(method: str, **options: Any) -> Run:
     results = assess(model, task, settings)
     results.metrics["warnings"][:0] = notes
     results.metrics["adapted"] = len(domains) > 1
-    results.metrics["seconds"] = round(time.perf_counter() - started, 2)
-    run.finish(model, history, results)
-    if settings.report:
-        from .report.run_page import write_report
+    return history, results
 
-        write_report(run)
-    return run
+
+def _check_network(backbone: str, store: Store) -> None:
+    for transform, network in presets.NETWORK_FOR.items():
+        if backbone == network and store.transform["name"] != transform:
+            raise BdxError(
+                f"{network} reads {transform} images, and {store.path} holds {store.transform['name']} images. "
+                f"Leave --backbone out, or build a store with --transform {transform}."
+            )
 
 
 def _inherit(settings: TrainSettings, parent: Run) -> TrainSettings:
@@ -104,7 +132,7 @@ def _inherit(settings: TrainSettings, parent: Run) -> TrainSettings:
 
 
 def _pretrain(settings: TrainSettings, run: Run) -> Run:
-    path = run.path / runs.PRETRAINED
+    path = run.path / PRETRAINED
     if (earlier := runs.peek(path)) and earlier.finished:
         return earlier
     return train("fit", **asdict(pretraining(settings)) | {"out": path, "report": False})
@@ -127,21 +155,13 @@ def _config(
 ) -> dict[str, Any]:
     tested = task.test.store
     rows = [*store.recordings, *(target_store.recordings if target_store is not store else [])]
-    labelled = {"condition": names(settings.cond or (settings.tgt if method == "finetune" else settings.src))}
-    if parent:
-        earlier = parent.config["labelled"]
-        if earlier["dataset"] == tested.dataset and set(earlier["condition"]) & set(names(settings.tgt)):
-            raise BdxError(
-                f"{parent.path} was trained on labels of condition {settings.tgt}, so this would not be few-shot. "
-                "Start from a run of another condition."
-            )
     kept = ("file", "sha256", "original_rate", "asked_channel", "rpm", "orders")
     return {
         "method": method,
         "settings": asdict(settings),
         "classes": task.classes,
         "faults": task.faults,
-        "labelled": labelled | {"dataset": task.training[0].store.dataset},
+        "labels_seen": [asdict(item) for item in task.labels_seen],
         "model": {
             "name": settings.backbone,
             "faults": task.faults,

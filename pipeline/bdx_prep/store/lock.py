@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from ..errors import BdxError
+from ..outputs import locked
 from .layout import is_local
 
 if TYPE_CHECKING:
@@ -27,28 +28,11 @@ def lock_path(store: str) -> str:
 def exclusive(fs: "AbstractFileSystem", store: str) -> Iterator[Callable[[], None]]:
     """Hold the right to write `store`, and yield a function that raises if it has since been lost."""
     busy = BdxError(f"Another build is writing {store}. Wait for it to end, or choose another --out.")
-    yield from _lock(lock_path(store), busy) if is_local(fs) else _lease(fs, lock_path(store), busy)
-
-
-def _lock(path: str, busy: BdxError) -> Iterator[Callable[[], None]]:
-    """The system frees this lock when the process dies."""
-    from filelock import FileLock, Timeout
-
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(path, "a") as file:
-        try:
-            held = FileLock(path).acquire(blocking=False)
-        except Timeout:
-            raise busy from None
-        with held:
-            # A holder deletes the file before it lets go, and a lock on a deleted file would keep nobody out.
-            if not os.fstat(file.fileno()).st_nlink:
-                raise busy
-            try:
-                yield lambda: None
-            finally:
-                with suppress(OSError):
-                    os.unlink(path)
+    if is_local(fs):
+        with locked(lock_path(store), busy):
+            yield lambda: None
+    else:
+        yield from _lease(fs, lock_path(store), busy)
 
 
 def _lease(fs: "AbstractFileSystem", path: str, busy: BdxError) -> Iterator[Callable[[], None]]:

@@ -1,5 +1,6 @@
 """A method and a protocol -> the windows that training may read, and those it is scored on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from bdx_prep import BdxError, Store
 
 from ..settings import SUPERVISED, TrainSettings
+from .provenance import Seen, inherit, refuse_leak, seen_in
 from .splits import (
     Domain,
     Split,
@@ -21,6 +23,19 @@ from .splits import (
     select,
 )
 
+_SHARED = (
+    "Source and target share {count} recordings, such as {file}, so the target's labels would reach training. "
+    "Choose different conditions, or train on one condition with `bdx-train fit`."
+)
+_NOT_FEW_SHOT = (
+    "The starting model sees labels of {count} of the target's recordings, such as {file}, so this would not be "
+    "few-shot. Start from other recordings: every run behind --from counts."
+)
+KNOWN_BEARING = (
+    "The bearing protocol tests unseen bearings, but the model is trained on labels of the bearings in {count} test "
+    "recordings, such as {file}. Every run behind it needs --protocol bearing and the same --fold."
+)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -30,6 +45,7 @@ class Task:
     validation: list[Domain]  # likewise; for calibration only
     test: Domain  # the only place where a target's labels show
     transfer: bool  # whether the test windows belong to a target
+    labels_seen: Sequence[Seen] = ()  # of the training windows, and of the runs that this one starts from
 
 
 def divide(domain: Domain, role: str, settings: TrainSettings) -> Split:
@@ -49,7 +65,10 @@ def divide(domain: Domain, role: str, settings: TrainSettings) -> Split:
     return Split(domain, domain[:0], domain)
 
 
-def make_task(method: str, settings: TrainSettings, store: Store, target_store: Store) -> Task:
+def make_task(
+    method: str, settings: TrainSettings, store: Store, target_store: Store, *, parents_saw: Sequence[Seen] = ()
+) -> Task:
+    """Split the stores, and refuse a test that the labels of this run or of its parents would reach."""
     home = target_store if method == "finetune" else store
     classes, faults = class_names(home, settings.protocol)
     by_fault = settings.protocol == "bearing"
@@ -57,6 +76,7 @@ def make_task(method: str, settings: TrainSettings, store: Store, target_store: 
         domain = select(home, settings.cond or settings.tgt, classes, by_fault=by_fault)
         split, known = divide(domain, method, settings), domain.labelled().labels
         training, validation, test = [split.training.labelled()], [split.validation.labelled()], split.test
+        refuse_leak(parents_saw, domain, unit="recording", problem=_NOT_FEW_SHOT)
         if settings.samples:
             training, validation = [few(training[0], settings.samples, settings.seed)], [split.validation.masked()]
     else:
@@ -66,11 +86,7 @@ def make_task(method: str, settings: TrainSettings, store: Store, target_store: 
         source, target = divide(domains[0], "source", settings), divide(domains[1], "target", settings)
         training, validation, test = [source.training.labelled()], [source.validation.labelled()], target.test
         known = domains[0].labelled().labels
-        if shared := _files(training[0]) & _files(test):
-            raise BdxError(
-                f"Source and target share {len(shared)} recordings, so the target's labels would reach training. "
-                "Choose different conditions, or train on one condition with `bdx-train fit`."
-            )
+        refuse_leak(seen_in(training[0]), test, unit="recording", problem=_SHARED)
         if method != "source-only":
             training.append(target.training.masked())
             validation.append(target.validation.masked())
@@ -93,9 +109,7 @@ def make_task(method: str, settings: TrainSettings, store: Store, target_store: 
             f"The class {classes[lost[0]]!r} has too few files for the recording protocol: none fell to training. "
             "Use --protocol blocked."
         )
-    return Task(classes, faults, training, validation, test, transfer=method != "fit")
-
-
-def _files(domain: Domain) -> set[tuple[str, str]]:
-    rows = [domain.store.recordings[number] for number in np.unique(domain.store.recording[domain.indices])]
-    return {(row["sha256"], row["channel"]) for row in rows}
+    labels_seen = [*seen_in(training[0]), *inherit(parents_saw)]
+    if by_fault:
+        refuse_leak(labels_seen, test, unit="bearing", problem=KNOWN_BEARING)
+    return Task(classes, faults, training, validation, test, transfer=method != "fit", labels_seen=labels_seen)

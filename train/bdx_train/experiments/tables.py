@@ -125,8 +125,10 @@ def _summary(cells: Iterable[Cell], outcomes: Mapping[Job, Outcome]) -> str:
     for cell in cells:
         if isinstance(run := outcomes[cell.job], str):
             return "failed"
-        if (accuracy := run.accuracy(cell.snr, device=cell.job.settings.device)) is None:
+        settings = cell.job.settings
+        accuracy = run.accuracy(cell.snr, store=settings.tgt_store or settings.store, device=settings.device)
+        if accuracy is None:
             return "unlabelled"
-        by_seed[cell.job.settings.seed].append(100 * accuracy)
+        by_seed[settings.seed].append(100 * accuracy)
     means = [fmean(values) for values in by_seed.values()]
     return "" if not means else f"{fmean(means):.2f}" + (f" ± {stdev(means):.2f}" if len(means) > 1 else "")

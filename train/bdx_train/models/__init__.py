@@ -70,6 +70,23 @@ def build_model(spec: Spec, *, weights: str | None = "none") -> Network:
     return network.to(memory_format=torch.channels_last)
 
 
+def restore_model(spec: Spec, weights: Mapping[str, torch.Tensor]) -> Network:
+    """Return a saved network, ready to predict. Raise a ValueError if the weights are another network's."""
+    if is_timm(spec["name"]):  # some take gigabytes, so the shapes are compared before any memory is spent
+        with torch.device("meta"):
+            _check_shapes(build_model(spec), weights)
+    model = build_model(spec)
+    _check_shapes(model, weights)
+    model.load_state_dict(weights)
+    return model.eval()
+
+
+def _check_shapes(model: Network, weights: Mapping[str, torch.Tensor]) -> None:
+    expected = {name: value.shape for name, value in model.state_dict().items()}
+    if expected != {name: value.shape for name, value in weights.items()}:
+        raise ValueError("its weights are not those of the network that its configuration names")
+
+
 def _channels_first(_: torch.nn.Module, inputs: tuple[torch.Tensor]) -> torch.Tensor:
     """On CUDA, torch 2.11 gets a padded average pool's gradient wrong for channels-last maps. ResNeSt has them."""
     return inputs[0].contiguous() if inputs[0].is_cuda else inputs[0]

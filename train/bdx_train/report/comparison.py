@@ -13,7 +13,8 @@ from bdx_prep.outputs import write_outputs
 from bdx_prep.tables import csv_text
 from bdx_prep.terminal import log
 
-from ..runs import PAGE, Run, folder_name, peek
+from ..runs import Run, folder_name, is_remote, peek
+from ..runs.layout import PAGE
 from ..settings import INCIDENTAL
 from .page import percent, render_page
 
@@ -118,7 +119,8 @@ def _setup(run: Run) -> dict[str, Any]:
     """Return what decides a result beside its table, task, method and seed."""
     setup = {name.rstrip("_"): value for name, value in run.config["settings"].items() if name not in _APART}
     # Each seed may start from a pre-trained run of its own, so those are told apart by their settings too.
-    if setup["from"] and (parent := peek(Path(setup["from"]))) and not parent.config["settings"]["from_"]:
+    parent = peek(Path(setup["from"])) if setup["from"] and not is_remote(setup["from"]) else None
+    if parent and not parent.config["settings"]["from_"]:
         alike = [parent.config["store"]["identity"], parent.config["settings"]["protocol"], _setup(parent)]
         setup["from"] = folder_name([parent.config["method"], task_name(parent)], alike)
     return setup | {"bdx": run.config["versions"]["bdx"], "recipe": folder_name([], run.config["recipe"])[1:]}

@@ -16,7 +16,8 @@ from bdx_prep.errors import BdxError
 from bdx_prep.outputs import write_outputs
 from bdx_prep.preview import FORMATS, caption, figure_style, render_figure, save_figure
 
-from ..runs import FIGURE_KIND, FIGURES, Run
+from ..runs import Run
+from ..runs.layout import FIGURE_KIND, FIGURES
 from .tsne import tsne
 
 _MOST_KEYS = 10  # colours that a reader can tell apart; more classes are named where they lie

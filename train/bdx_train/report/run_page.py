@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ..runs import PAGE, Run
+from ..runs import Run
+from ..runs.layout import PAGE
 from .comparison import data_name, task_name
 from .figures import draw_embeddings, draw_losses
 from .page import embed_figure, embed_image, write_page
