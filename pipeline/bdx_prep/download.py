@@ -92,7 +92,7 @@ def _download(url: str, path: Path, item: File, stop: threading.Event) -> None:
         try:
             is_complete = _transfer(url, partial, stop)
         except requests.HTTPError as error:
-            cause = f"HTTP status {error.response.status_code}"
+            cause = str(error) if error.response is None else f"HTTP status {error.response.status_code}"
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             if not isinstance(error, urllib3.exceptions.ProtocolError):
                 cause = type(error).__name__

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import tempfile
 import textwrap
 from collections import Counter
@@ -14,14 +15,19 @@ import yaml
 from .catalog import load_entries, load_entry, read_nodes, shipped_path
 from .download import sha256
 from .errors import BdxError
-from .guessing import guess_names, plain_number
+from .guessing import Guess, guess_names, plain_number
 from .inventory import list_files
-from .names import brief
+from .names import brief, natural
 from .outputs import replace_file
 from .readers import find_recordings, read
 from .terminal import log
 
-TURNS, WINDOWS = 3, (1024, 16384)
+TURNS = 3  # of the slowest shaft in a window
+SHORTEST_WINDOW = 1024
+LONGEST_WINDOW = 16384
+MOST_OPENED = 16
+_LARGEST_PUBLISHED = 64 << 20  # bytes; a larger file is not hashed to see whether it is the catalogue's
+_NOT_VIBRATION = re.compile(r"(temp(erature)?[_\d]*|labels?|metadata|annotations?|info|summary)\.(csv|txt|xlsx?)", re.I)
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Proposal:
     comments: dict[str, str]
     counts: Counter[tuple[str | None, str]]  # files by label and condition
     missing: str | None
+    doubts: list[str]  # reasons to think that the names were misread
 
     def text(self, name: str) -> str:
         def dump(key: str, value: Any) -> str:
@@ -46,10 +53,13 @@ class Proposal:
 def recognise(folder: str | Path) -> str | None:
     """Return the name of the shipped data set that most of the folder's recordings belong to, by checksum."""
     urls = _recordings(folder)
+    spread = list(urls.values())[:: math.ceil(len(urls) / MOST_OPENED)]
+    hashes = [sha256(url) for url in spread if os.path.getsize(url) <= _LARGEST_PUBLISHED]
     for entry in load_entries(shipped_path()).values():
         sums = {Path(item.file).name.casefold(): item.sha256 for item in entry.files if item.sha256}
-        named = [path for path in urls if Path(path).name.casefold() in sums]
-        if 2 * len(named) > len(urls) and any(sha256(urls[path]) in sums.values() for path in named):
+        proven = sum(digest in sums.values() for digest in hashes)
+        named = sum(Path(path).name.casefold() in sums for path in urls)
+        if 2 * proven > len(spread) or (proven and 2 * named > len(urls)):
             return entry.name
     return None
 
@@ -67,36 +77,71 @@ def propose(
 ) -> Proposal:
     """Propose an entry of `config` for `folder`. One file of each condition and format is opened."""
     urls = _recordings(folder)
-    keys, meant = guess_names(list(urls), speeds=speeds)
-    top, home = Path(os.path.abspath(folder)), Path(os.path.abspath(config.parent))
-    keys = {"raw": (top.relative_to(home) if top.is_relative_to(home) else top).as_posix()} | keys
+    others = [path for path in urls if _NOT_VIBRATION.fullmatch(Path(path).name)]
+    others = others if len(others) < len(urls) else []
+    guess = guess_names(sorted(urls.keys() - others, key=natural), speeds=speeds)
+    keys = {"raw": _relative(folder, config.parent)} | guess.keys
+    if others:
+        keys["exclude"] = sorted({re.sub(r"\d+", "*", Path(path).name) for path in others})
+        log.info(f"Left out, as their names say that they hold no vibration: {brief(others, 3)}.")
     keys |= {key: value for key, value in (("rate", rate and plain_number(rate)), ("channel", channel)) if value}
-    comments, missing, signals = {}, None, []
-    samples = {(condition, Path(path).suffix.lower()): path for path, (_, condition) in reversed(meant.items())}
-    for (condition, _), path in list(reversed(samples.items()))[:16]:
-        try:
-            signal = read(urls[path], channel=channel, rate=rate)
-            hz = signal.known_rate()
-        except BdxError as error:
-            missing = str(error)
-            break
-        facts = keys.get("conditions")
-        rpm = signal.rpm or (facts[condition].get("rpm") if isinstance(facts, dict) else None)
-        signals.append((hz, len(signal.samples) / hz, rpm))
-    if not missing:
-        rates, seconds, rpms = zip(*signals, strict=True)
-        if max(rates) > 1.01 * min(rates):
-            keys["resample"], comments["resample"] = plain_number(min(rates)), "the lowest of the files' rates"
-        if slowest := min(filter(None, rpms), default=None):
-            turn = 60 * min(rates) / slowest
-            room = 2 ** math.floor(math.log2(1 + min(seconds) * min(rates) / 16))  # leaves windows to test on
-            keys["window"] = int(max(WINDOWS[0], min(2 ** math.ceil(math.log2(TURNS * turn)), room, WINDOWS[1])))
-            comments["window"] = f"{keys['window'] / turn:.1f} shaft turns at {slowest:g} rpm"
-        elif not speeds and any(condition.isdecimal() and int(condition) >= 100 for _, condition in meant.values()):
-            log.info("If the conditions are speeds in rpm, --speeds says so and fits the window to them.")
-    if unlabelled := [path for path, (label, _) in meant.items() if label is None]:
-        log.info(f"No class was found in the names of {brief(unlabelled, 3)}: these are unlabelled.")
-    return Proposal(keys, comments, Counter(meant.values()), missing)
+    for note in guess.notes:
+        log.info(note)
+    counts = Counter((placement.label, placement.condition) for placement in guess.placements.values())
+    try:
+        samples = [_open(urls[path], guess, path, rate=rate, channel=channel) for path in _one_of_each_kind(guess)]
+    except BdxError as error:
+        return Proposal(keys, {}, counts, str(error), guess.doubts)
+    fitted = _fit_windows(samples)
+    keys |= {key: value for key, (value, _) in fitted.items()}
+    if "window" not in keys and not speeds and any(re.match(r"0?[1-9]\d\d|\d+hz", name, re.I) for _, name in counts):
+        log.info("If the conditions are shaft speeds, --speeds says so and fits the window to them.")
+    return Proposal(keys, {key: reason for key, (_, reason) in fitted.items()}, counts, None, guess.doubts)
+
+
+def _relative(folder: str | Path, home: Path) -> str:
+    top = Path(os.path.abspath(folder))
+    home = Path(os.path.abspath(home))
+    return (top.relative_to(home) if top.is_relative_to(home) else top).as_posix()
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """What one opened file shows."""
+
+    rate: float
+    seconds: float
+    rpm: float | None
+
+
+def _one_of_each_kind(guess: Guess) -> list[str]:
+    first: dict[tuple[str, str], str] = {}
+    for path, placement in guess.placements.items():
+        first.setdefault((placement.condition, Path(path).suffix.lower()), path)
+    return list(first.values())[:MOST_OPENED]
+
+
+def _open(url: str, guess: Guess, path: str, *, rate: float | None, channel: str | None) -> _Sample:
+    signal = read(url, channel=channel, rate=rate)
+    conditions = guess.keys.get("conditions")
+    named_rpm = conditions[guess.placements[path].condition].get("rpm") if isinstance(conditions, dict) else None
+    return _Sample(signal.known_rate(), len(signal.samples) / signal.known_rate(), signal.rpm or named_rpm)
+
+
+def _fit_windows(samples: list[_Sample]) -> dict[str, tuple[float, str]]:
+    """Return the keys `resample` and `window` where the files call for them, each with its reason."""
+    fitted: dict[str, tuple[float, str]] = {}
+    rate = min(sample.rate for sample in samples)
+    if max(sample.rate for sample in samples) > 1.01 * rate:
+        fitted["resample"] = plain_number(rate), "the lowest of the files' rates"
+    slowest = min((sample.rpm for sample in samples if sample.rpm), default=None)
+    if slowest:
+        turn = 60 * rate / slowest
+        shortest = min(sample.seconds for sample in samples) * rate
+        room = 2 ** math.floor(math.log2(1 + shortest / 16))  # leaves windows to test on
+        window = int(max(SHORTEST_WINDOW, min(2 ** math.ceil(math.log2(TURNS * turn)), room, LONGEST_WINDOW)))
+        fitted["window"] = window, f"{window / turn:.1f} shaft turns at {slowest:g} rpm"
+    return fitted
 
 
 def add_entry(config: Path, name: str, text: str) -> None:

@@ -16,11 +16,19 @@ from ..terminal import print_table
 @click.option("--name", help="What to call the data set.  [default: the folder's name]")
 @click.option("--rate", type=click.FloatRange(100, 1e9), metavar="HZ", help="Sampling rate, if the files state none.")
 @click.option("--channel", metavar="NAME", help="The channel's name or 0-based column, if there are several.")
-@click.option("--speeds", is_flag=True, help="The conditions' names are shaft speeds in rpm.")
+@click.option("--speeds", is_flag=True, help="The conditions' names are shaft speeds, in rpm unless marked Hz.")
 @click.option("--config", default="datasets.yaml", metavar="FILE", show_default=True, help="Where the entry is added.")
+@click.option("--force", is_flag=True, help="Write the entry even if the names leave doubt.")
 @click.option("--dry-run", is_flag=True, help="Show the entry and write nothing.")
 def init(
-    folder: Path, name: str | None, rate: float | None, channel: str | None, speeds: bool, config: str, dry_run: bool
+    folder: Path,
+    name: str | None,
+    rate: float | None,
+    channel: str | None,
+    speeds: bool,
+    config: str,
+    force: bool,
+    dry_run: bool,
 ) -> None:
     """Guess classes and conditions from the names in FOLDER, and add an entry for it to datasets.yaml."""
     from ..catalog import COMMANDS, CONFIG, check_name, read_nodes, shipped_path
@@ -43,6 +51,9 @@ def init(
     rows = [[label or "(unlabelled)", *(counts[label, name] or "-" for name in conditions)] for label in labels]
     print_table(["files", *conditions], rows)
     click.echo(f"\n{proposal.text(name)}")
+    if proposal.doubts and not force:
+        causes = " ".join(proposal.doubts)
+        raise BdxError(f"{causes} Nothing was written. Rename the files, or pass --force and correct the entry.")
     if proposal.missing:
         raise BdxError(f"{proposal.missing} Nothing was written.")
     if not dry_run:
