@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from . import staging, transforms
 from .catalog import load_entry
 from .entry import Entry
 from .errors import BdxError
-from .inventory import Inventory, locate
+from .inventory import Inventory, check_unlabelled, locate, settle_names
 from .parallel import Workers, keep_freed_memory
 from .screening import screen
 from .settings import BuildSettings
@@ -63,7 +64,7 @@ def build(dataset: str, **options: Any) -> Store:
             raise
         checksum = _write(stage, workers, attributes)
         for row in attributes["recordings"]:
-            del row["number"], row["digest"], row["held"]
+            del row["number"], row["key"], row["digest"], row["held"]
         draft.publish(attributes, checksum, confirm)
     return Store(out)
 
@@ -74,10 +75,13 @@ def _hash(value: object) -> str:
 
 def _inputs(entry: Entry, inventory: Inventory, settings: BuildSettings, transform: dict[str, Any]) -> str:
     """A hash of the files and settings. It needs no file parsed."""
-    sources = [vars(source) | {"url": None} for source in inventory.sources]
+    sources = [source.stated() | {"url": None} for source in inventory.sources]
     # An entry's lengths may be seconds or samples: two rates tell which.
     lengths = [settings.window, settings.hop, settings.max_windows, entry.lengths(1e6), entry.lengths(2e6)]
     inputs = [entry.name, sources, inventory.classes, inventory.conditions, entry.store_rate, settings.native_rate]
+    if any(source.columns for source in inventory.sources):  # these facts reach a recording only once it is read
+        inputs.append(entry.model_dump(mode="json", include={"class_facts", "condition_facts", "unlabelled"}))
+        inputs += [entry.classes, entry.conditions]
     return _hash([inputs, lengths, transform])
 
 
@@ -104,8 +108,11 @@ def _prepare(
 ) -> dict[str, Any]:
     """Read and screen every recording, and return the store's attributes."""
     sources = list(enumerate(inventory.sources))
-    rows = workers.map(stage.add, sources, description="Reading", apart=True)
+    files = workers.map(stage.add, sources, description="Reading", apart=True)
+    rows = [row | {"number": number} for number, row in enumerate(chain.from_iterable(files))]
+    all_classes, all_conditions = settle_names(entry, rows)
     rate, window, hop = screen(rows, stage, workers, entry, settings, transform["name"])
+    check_unlabelled(entry, all_conditions)
     good = [row for row in rows if "problem" not in row]
     skipped = [{key: row[key] for key in ("file", "sha256", "problem")} for row in rows if "problem" in row]
     for row in skipped:
@@ -115,8 +122,8 @@ def _prepare(
         "dataset": entry.name,
         "bdx_version": version("bdx"),
         "citation": entry.citation,
-        "classes": [label for label in inventory.classes if label in labels],
-        "conditions": [condition for condition in inventory.conditions if condition in conditions],
+        "classes": [label for label in all_classes if label in labels],
+        "conditions": [condition for condition in all_conditions if condition in conditions],
         "transform": transform,
         "image_shape": transforms.TRANSFORMS[transform["name"]].shape,
         "rate": rate,

@@ -8,6 +8,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from . import bearings
+from .columns import Columns
+from .errors import BdxError
+from .text_layout import TextLayout
 
 FAULTS = ("normal", *bearings.FAULTS)
 FIELDS = ("label", "condition", "rpm", "bearing")
@@ -110,6 +113,36 @@ class Geometry(_Model):
     contact_angle: Annotated[float, Field(ge=0, le=90)] = 0.0
 
 
+class Layout(_Model):
+    """How a text file is laid out; see `TextLayout`."""
+
+    skip_lines: Annotated[int, Field(ge=0)] | None = None
+    separator: Text | None = None
+    decimal: Text | None = None
+    names: tuple[str, ...] | Text | None = None
+
+    @model_validator(mode="after")
+    def _check_layout(self) -> Self:
+        try:
+            TextLayout(**self.model_dump())
+        except BdxError as error:
+            raise ValueError(str(error).removesuffix(".")) from error
+        return self
+
+
+class KeyColumns(_Model):
+    """The columns that tell a file's recordings apart; see `Columns`."""
+
+    label: Text | None = None
+    condition: Text | None = None
+    rpm: Text | None = None
+    bearing: Text | None = None
+    run: Text | None = None
+    channel: Text | None = None
+    samples: Text | None = None
+    ignore: Annotated[tuple[Text, ...], BeforeValidator(_several)] = ()
+
+
 class Facts(_Model):
     """What may be said of a whole entry, a condition, a class or a file. The later in that list wins."""
 
@@ -121,6 +154,8 @@ class Facts(_Model):
     severity: Text | None = None
     orders: Orders | None = None
     geometry: Geometry | None = None
+    layout: Layout | None = None
+    columns: KeyColumns | None = None
 
     @model_validator(mode="after")
     def _check_facts(self) -> Self:
@@ -135,6 +170,10 @@ class Facts(_Model):
         facts = {key: getattr(self, key) for key in Facts.model_fields if key in self.model_fields_set}
         if self.orders:
             facts["orders"] = self.orders.model_dump(exclude_none=True)
+        if self.layout:
+            facts["layout"] = TextLayout(**self.layout.model_dump())
+        if self.columns:
+            facts["columns"] = Columns(**self.columns.model_dump())
         if geometry := facts.pop("geometry", None):
             from .bearings import fault_orders
 

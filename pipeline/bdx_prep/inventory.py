@@ -1,12 +1,15 @@
 """An entry and a folder -> the files of the data set, hashed and labelled."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from logging import INFO, WARNING
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from .catalog import load_entries, shipped_path
 from .download import fetch, sha256
@@ -21,6 +24,7 @@ from .terminal import log
 
 MAX_FILES = 500_000
 SUFFIXES = {".csv", ".dat", ".lvm", ".mat", ".npy", ".npz", ".tdms", ".tsv", ".uff", ".unv", ".wav", ".xls", ".xlsx"}
+SUFFIXES |= {".feather", ".parquet"}
 
 
 @dataclass(frozen=True)
@@ -175,6 +179,23 @@ def _walk_url(root: str) -> Iterator[tuple[str, str]]:
 
 
 def _source(entry: Entry, match: Match, path: str, url: str, digest: str) -> Source:
+    """Say what the entry states of a file. What its columns will decide is left open until it is read."""
+    with_fields = partial(_described, entry, match, path, url, digest)
+    columns = match.item.columns or entry.columns
+    if columns and (columns.condition or columns.rpm) and not _condition(match, {}):
+        entry = entry.model_copy(update={"condition_facts": {}})  # so "all" need not be among them
+    source = _described(entry, match, path, url, digest, {})
+    return replace(source, with_fields=with_fields) if source.columns else source
+
+
+def _condition(match: Match, cells: Mapping[str, str]) -> str | None:
+    named = match.item.condition or match.fields.get("condition")
+    return cells.get("condition") or named or cells.get("rpm") or match.fields.get("rpm")
+
+
+def _described(entry: Entry, match: Match, path: str, url: str, digest: str, cells: Mapping[str, str]) -> Source:
+    """`cells` holds what the file's own columns say of one recording, which wins over the file's name."""
+
     def spelled(key: str, value: str, names: tuple[str, ...]) -> str:
         same = [name for name in names if name.casefold() == value.casefold()]
         if names and not same:
@@ -184,12 +205,13 @@ def _source(entry: Entry, match: Match, path: str, url: str, digest: str) -> Sou
             )
         return same[0] if same else value
 
-    item, fields = match.item, match.fields
+    item = match.item
+    fields = match.fields | {kind: cell for kind, cell in cells.items() if cell}
     rpm = fields.get("rpm")
-    condition = spelled(
-        "conditions", item.condition or fields.get("condition") or rpm or NO_CONDITION, entry.conditions
-    )
-    label = item.label or fields.get("label")
+    if rpm and not re.fullmatch(r"0*[1-9]\d*(\.\d+)?", rpm):
+        raise BdxError(f"{path}: {rpm!r} is not a speed in rpm. Correct it, or name that column as the 'condition'.")
+    condition = spelled("conditions", _condition(match, cells) or NO_CONDITION, entry.conditions)
+    label = cells.get("label", item.label or fields.get("label")) or None
     # A hidden label still says how its file is read: its class may have a rate or channel of its own.
     of_class = [facts for name, facts in entry.class_facts.items() if label and name.casefold() == label.casefold()]
     hidden = condition.casefold() in map(str.casefold, entry.unlabelled)
@@ -204,26 +226,32 @@ def _source(entry: Entry, match: Match, path: str, url: str, digest: str) -> Sou
     return replace(source, fault=None, severity=None) if hidden else source
 
 
-def _inventory(entry: Entry, sources: list[Source], absent: list[str], differing: list[str]) -> Inventory:
-    def spellings(names: Iterable[str | None], order: tuple[str, ...]) -> dict[str, str]:
-        """Give names that differ only by letter case one spelling, and put them in order."""
-        present = set(filter(None, names))
-        return {name.casefold(): name for name in order or sorted(present, key=natural) if name in present}
+def _spellings(names: Iterable[str | None], order: tuple[str, ...]) -> dict[str, str]:
+    """Give names that differ only by letter case one spelling, and put them in order."""
+    present = set(filter(None, names))
+    return {name.casefold(): name for name in order or sorted(present, key=natural) if name in present}
 
-    classes = spellings((source.label for source in sources), entry.classes)
-    conditions = spellings((source.condition for source in sources), entry.conditions)
-    bearings = spellings((source.bearing for source in sources), ())
+
+def settle_names(entry: Entry, rows: Sequence[dict[str, Any]]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Give each row's label, condition and bearing one spelling. Return the classes and the conditions, in order."""
+    orders = {"label": entry.classes, "condition": entry.conditions, "bearing": ()}
+    spelled = {key: _spellings((row[key] for row in rows), order) for key, order in orders.items()}
+    for row in rows:
+        row |= {key: names.get(row[key].casefold(), row[key]) for key, names in spelled.items() if row[key]}
+    return tuple(spelled["label"].values()), tuple(spelled["condition"].values())
+
+
+def check_unlabelled(entry: Entry, conditions: Sequence[str]) -> None:
     for name in entry.unlabelled:
-        if name.casefold() not in (*conditions, *map(str.casefold, entry.conditions)):
-            choices = brief(list(conditions.values()), 12)
+        if name.casefold() not in map(str.casefold, (*conditions, *entry.conditions)):
+            choices = brief(list(conditions), 12)
             raise BdxError(f"{entry.name}.unlabelled names {name!r}, which is no condition. Choose from: {choices}.")
-    sources = [
-        replace(
-            source,
-            label=source.label and classes[source.label.casefold()],
-            condition=conditions[source.condition.casefold()],
-            bearing=source.bearing and bearings[source.bearing.casefold()],
-        )
-        for source in sources
-    ]
-    return Inventory(sources, absent, differing, tuple(classes.values()), tuple(conditions.values()))
+
+
+def _inventory(entry: Entry, sources: list[Source], absent: list[str], differing: list[str]) -> Inventory:
+    names: list[dict[str, Any]] = [{"label": s.label, "condition": s.condition, "bearing": s.bearing} for s in sources]
+    classes, conditions = settle_names(entry, names)
+    if not any(source.columns for source in sources):  # else the conditions are known only once the files are read
+        check_unlabelled(entry, conditions)
+    sources = [replace(source, **spelled) for source, spelled in zip(sources, names, strict=True)]
+    return Inventory(sources, absent, differing, classes, conditions)

@@ -1,15 +1,25 @@
-"""What is known about a recording before its file is read."""
+"""What is known about a file before it is read, and the recordings that it turns out to hold."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from .columns import FACTS, Columns
+from .errors import BdxError
+from .text_layout import TextLayout
+
+if TYPE_CHECKING:
+    from .readers import Signal
 
 
 @dataclass(frozen=True)
 class Source:
-    """One file of a data set, found and hashed, with what the catalogue says of it."""
+    """One file of a data set, or one recording in it, found and hashed, with what the catalogue says of it."""
 
     file: str  # the name shown to users: relative to the raw folder, with forward slashes
     url: str  # an absolute local path or an fsspec URL
-    sha256: str
+    sha256: str  # of the file; each of several recordings in one file has its own, made from that and its first row
     label: str | None  # None: unlabelled
     condition: str
     channel: str | int | None = None
@@ -19,3 +29,55 @@ class Source:
     fault: str | None = None  # "normal", "inner", "outer", "ball" or "cage"
     severity: str | None = None
     orders: dict[str, float] | None = None  # fault frequencies in shaft orders, by fault
+    layout: TextLayout | None = None
+    columns: Columns | None = None
+    file_sha256: str | None = None  # only where the file holds several recordings
+    # What the catalogue says of a recording whose columns give it this label, condition, rpm or bearing.
+    with_fields: Callable[[Mapping[str, str]], "Source"] | None = field(default=None, repr=False, compare=False)
+
+    def stated(self) -> dict[str, Any]:
+        """Return what a store keeps of this, ready for JSON. The rarer keys are there only if they are set."""
+        rare = {
+            "layout": self.layout and self.layout.stated(),
+            "columns": self.columns and self.columns.stated(),
+            "file_sha256": self.file_sha256,
+        }
+        usual = {key: value for key, value in vars(self).items() if key not in (*rare, "url", "with_fields")}
+        return usual | {key: value for key, value in rare.items() if value}
+
+    def recordings(self) -> list[tuple["Source", "Signal"]]:
+        """Read the file. Return each recording in it, with a `Source` that holds all that is known of it."""
+        from .readers import read_all
+
+        signals = read_all(self.url, channel=self.channel, rate=self.rate, layout=self.layout, columns=self.columns)
+        found = []
+        for signal in signals:
+            source = self._of_part(signal)
+            source = replace(source, rpm=source.rpm or signal.rpm, orders=source.orders or signal.orders)
+            found.append((source, replace(signal, rate=source.rate or signal.rate)))
+        return found
+
+    def _of_part(self, signal: "Signal") -> "Source":
+        part = signal.part
+        if part is None:
+            return self
+        source = self
+        if self.with_fields and self.columns:
+            named = [kind for kind in FACTS if getattr(self.columns, kind) and kind in part.fields]
+            source = self.with_fields({kind: part.fields[kind] for kind in named})
+        if not part.name:
+            return source
+        own_hash = hashlib.sha256(f"{self.sha256}:{part.row}".encode()).hexdigest()
+        return replace(source, file=f"{self.file}[{part.name}]", sha256=own_hash, file_sha256=self.sha256)
+
+
+def check_labels(source: Source, signals: list["Signal"]) -> None:
+    """Refuse to give one class, or none, to recordings that a column of their file puts in several."""
+    parts = [signal.part for signal in signals if signal.part]
+    is_named = source.columns and source.columns.label
+    if not is_named and len({part.fields.get("label") for part in parts}) > 1:
+        name = parts[0].columns["label"]
+        raise BdxError(
+            f"its column {name!r} seems to hold each recording's class. Say so with `columns: {{label: {name}}}` "
+            f"in the entry, or write `columns: {{run: {name}}}` if it does not."
+        )

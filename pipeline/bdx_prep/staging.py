@@ -4,15 +4,18 @@ import hashlib
 import json
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .errors import BdxError
 from .quality import check_signal
-from .source import Source
+from .source import Source, check_labels
 from .store.draft import Draft
 from .windows import resample
+
+if TYPE_CHECKING:
+    from .readers import Signal
 
 Row = dict[str, Any]
 
@@ -22,24 +25,33 @@ LARGEST_SHARE = 16 * 2**20  # more is slow enough to parse that a resumed build 
 
 @dataclass(frozen=True)
 class Stage:
-    """A recording of up to `share` bytes stays in its row, as `held`. Others go to the draft's scratch folder."""
+    """A file's samples of up to `share` bytes stay in its rows, as `held`. Others go to the draft's scratch folder."""
 
     draft: Draft
     share: int
 
-    def add(self, number: int, source: Source) -> Row:
-        """Read one recording, and return its row; a bad file's row has a `problem`."""
-        fs, note = self.draft.fs, f"{self.draft.scratch}/{number}.json"
+    def add(self, number: int, source: Source) -> list[Row]:
+        """Read one file, and return a row for each recording in it; a bad one's row has a `problem`."""
+        fs, note = self.draft.fs, f"{self.draft.scratch}/{number}.rows.json"
         with suppress(FileNotFoundError, ValueError):  # staged by an earlier build
-            row = json.loads(fs.cat_file(note))
-            if fs.size(self._path(row)) == 4 * row["samples"]:
-                return row
-        from .readers import read
-
-        row = {"number": number, **vars(source)}
-        del row["url"]
+            rows = json.loads(fs.cat_file(note))
+            if all("problem" in row or fs.size(self._path(row)) == 4 * row["samples"] for row in rows):
+                return rows
         try:
-            signal = read(source.url, channel=source.channel, rate=source.rate)
+            recordings = source.recordings()
+            check_labels(source, [signal for _, signal in recordings])
+        except BdxError as error:
+            problem = str(error).removeprefix(f"{source.url}: ").removeprefix(f"{source.file}: ")
+            return [source.stated() | {"problem": problem}]
+        hold = sum(4 * len(signal.samples) for _, signal in recordings) <= self.share
+        rows = [self._row(f"{number}.{at}", *recording, hold=hold) for at, recording in enumerate(recordings)]
+        if not hold and any("problem" not in row for row in rows):
+            fs.pipe_file(note, json.dumps(rows).encode())
+        return rows
+
+    def _row(self, key: str, source: Source, signal: "Signal", *, hold: bool) -> Row:
+        row = {"key": key, **source.stated()}
+        try:
             rate = signal.known_rate()
         except BdxError as error:
             return row | {"problem": str(error).removeprefix(f"{source.url}: ")}
@@ -50,11 +62,9 @@ class Stage:
             row["remark"] = remark
         samples = np.ascontiguousarray(quality.samples, np.float32)
         row |= {"channel": signal.channel, "asked_channel": source.channel, "original_rate": rate, "rate": rate}
-        row |= {"unit": signal.unit, "time": signal.time, "rpm": source.rpm or signal.rpm, "samples": len(samples)}
+        row |= {"unit": signal.unit, "time": signal.time, "samples": len(samples)}
         row["digest"] = hashlib.sha256(samples.data).hexdigest()
-        row["held"] = self._keep(row, samples)
-        if row["held"] is None:
-            fs.pipe_file(note, json.dumps(row).encode())
+        row["held"] = self._keep(row, samples, hold=hold)
         return row
 
     def resample(self, row: Row, rate: float) -> Row:
@@ -64,7 +74,8 @@ class Stage:
         except BdxError as error:
             return row | {"problem": str(error)}
         row = row | {"rate": rate, "samples": len(samples)}
-        return row | {"held": self._keep(row, samples)}
+        hold = row["held"] is not None and samples.nbytes <= self.share
+        return row | {"held": self._keep(row, samples, hold=hold)}
 
     def read(self, row: Row, start: int, stop: int) -> np.ndarray:
         if row["held"] is not None:
@@ -75,10 +86,10 @@ class Stage:
         return np.frombuffer(data, "<f4")
 
     def _path(self, row: Row) -> str:
-        return f"{self.draft.scratch}/{row['number']}-{float(row['rate'])}.f32"
+        return f"{self.draft.scratch}/{row['key']}-{float(row['rate'])}.f32"
 
-    def _keep(self, row: Row, samples: np.ndarray) -> np.ndarray | None:
-        if samples.nbytes <= self.share:
+    def _keep(self, row: Row, samples: np.ndarray, *, hold: bool) -> np.ndarray | None:
+        if hold:
             return samples if samples.base is None else samples.copy()  # a view would keep the file's other data
         with self.draft.fs.open(self._path(row), "wb") as file:
             file.write(samples.astype("<f4", copy=False).view(np.uint8).data)

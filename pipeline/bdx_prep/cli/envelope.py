@@ -4,16 +4,21 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from ..bearings import FAULTS, check_orders, check_rpm, fault_orders
+from ..columns import Columns, columns_option
 from ..errors import BdxError
 from ..outputs import check_output
 from ..source import Source
 from ..tables import write_csv
 from ..terminal import json_option, overwrite_option, print_json, print_table
+from ..text_layout import TextLayout, layout_options
+
+if TYPE_CHECKING:
+    from ..readers import Signal
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,6 +26,7 @@ _GEOMETRY = ("balls", "ball_diameter", "pitch_diameter", "contact_angle")
 _ORDERS_FORM = "inner=5.42,outer=3.58,ball=4.71,cage=0.398"
 _GEOMETRY_FORM = "balls=9,ball_diameter=7.94,pitch_diameter=39.04,contact_angle=0"
 _NAME = r"\w[\w.-]*"
+_HIGHEST_CAGE = 3  # orders; above 1 in a planet gear's bearing, and far above this in Hz
 
 _TABLE = "envelope table"
 
@@ -57,10 +63,10 @@ def parse_orders(
             return stated
         raise BdxError(f"The entry {orders} has no 'orders' or 'geometry' of its own. Give --orders {_ORDERS_FORM}.")
     stated = check_orders(_numbers("--orders", orders, names=FAULTS, least=4, form=_ORDERS_FORM))
-    if stated.get("cage", 0) >= 1 or stated.get("outer", 0) > stated.get("inner", float("inf")):
+    if stated.get("cage", 0) >= _HIGHEST_CAGE or stated.get("outer", 0) > stated.get("inner", float("inf")):
         raise BdxError(
-            f"No bearing has --orders {orders}: the inner order is above the outer, and the cage's is below 1. "
-            f"Give multiples of the shaft's speed, not Hz, as in {_ORDERS_FORM}."
+            f"No bearing has --orders {orders}: the inner order is above the outer, and the cage's is below "
+            f"{_HIGHEST_CAGE}. Give multiples of the shaft's speed, not Hz, as in {_ORDERS_FORM}."
         )
     return stated
 
@@ -88,6 +94,8 @@ def _numbers(option: str, text: str, *, names: Sequence[str], least: int, form: 
 @bearing_options
 @click.option("--rate", type=float, help="Sampling rate in Hz, where files state none.")
 @click.option("--channel", help="The channel's name, or its column counted from 0.")
+@layout_options
+@columns_option
 @click.option("--raw", help="The folder that holds the data set's files.")
 @click.option("--config", type=click.Path(), help="The catalogue, in place of ./datasets.yaml.")
 @click.option("--csv", "csv_path", type=click.Path(dir_okay=False), help="Also write the table to this file.")
@@ -100,6 +108,8 @@ def envelope(
     geometry: str | None,
     rate: float | None,
     channel: str | None,
+    layout: TextLayout | None,
+    columns: Columns | None,
     raw: str | None,
     config: str | None,
     csv_path: str | None,
@@ -115,6 +125,8 @@ def envelope(
         "orders": parse_orders(orders, geometry, config=config),
         "rate": rate,
         "channel": int(channel) if channel and channel.isdecimal() else channel,
+        "layout": layout,
+        "columns": columns,
     }
     given = {key: value for key, value in given.items() if value is not None}
     sources = _sources(targets, raw=raw, config=config, has_orders="orders" in given)
@@ -123,9 +135,9 @@ def envelope(
 
     from ..parallel import Workers, at_once
 
-    tasks, workers = [(replace(source, **given),) for source in sources], Workers(at_once([s.url for s in sources]))
-    found = workers.map(_examine, tasks, description="Envelope spectra", apart=True)
-    results = [{"file": source.file, **result} for source, result in zip(sources, found, strict=True)]
+    workers = Workers(at_once([source.url for source in sources]))
+    found = workers.map(_examine, [(source, given) for source in sources], description="Envelope spectra", apart=True)
+    results = [result for of_file in found for result in of_file]
     rows = [_row(result) for result in results]
     if as_json:
         print_json(results)
@@ -153,8 +165,6 @@ def _sources(targets: Sequence[str], *, raw: str | None, config: str | None, has
             raise BdxError(f"{path} is no file, folder or data set. `bdx-prep list` shows the data sets.")
     if raw:
         raise BdxError("--raw goes with the name of one data set. Give files and folders without it.")
-    if not has_orders:
-        raise BdxError(f"The bearing is not known. Give --orders {_ORDERS_FORM}, or --geometry {_GEOMETRY_FORM}.")
     from ..readers import find_recordings
 
     # A file that is absent stays in the list, so that it fails alone.
@@ -164,18 +174,29 @@ def _sources(targets: Sequence[str], *, raw: str | None, config: str | None, has
     return [Source(str(file), str(file), sha256="", label=None, condition="") for file in dict.fromkeys(files)]
 
 
-def _examine(source: Source) -> dict[str, Any]:
+def _examine(source: Source, given: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a result for each recording in a file. What the user gives wins over the entry and the file."""
+    try:
+        recordings = replace(source, **given).recordings()
+    except (BdxError, OSError) as error:
+        return [{"file": source.file, "fault": None, "error": str(error)}]
+    return [{"file": part.file, **_evidence(replace(part, **given), signal)} for part, signal in recordings]
+
+
+def _evidence(source: Source, signal: "Signal") -> dict[str, Any]:
     from ..evidence import envelope
-    from ..readers import read
 
     try:
         if not source.orders:
-            raise BdxError(f"{source.file} has no fault orders. Give --orders or --geometry, or put one in its entry.")
-        signal = read(source.url, channel=source.channel, rate=source.rate)
-        if not (rpm := source.rpm or signal.rpm):
+            raise BdxError(
+                f"The bearing of {source.file} is not known: it has no fault orders. Give --orders {_ORDERS_FORM}, "
+                f"or --geometry {_GEOMETRY_FORM}, or put one in its entry."
+            )
+        if not source.rpm:
             raise BdxError(f"{source.file} does not state the shaft's speed. Give --rpm.")
-        return envelope(signal.samples, rate=signal.known_rate(), rpm=rpm, orders=source.orders).summary()
-    except (BdxError, OSError) as error:
+        rate = source.rate or signal.known_rate()
+        return envelope(signal.samples, rate=rate, rpm=source.rpm, orders=source.orders).summary()
+    except BdxError as error:
         return {"fault": None, "error": str(error)}
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import click
 
+from ..columns import Columns, columns_option
 from ..terminal import json_option, log, print_json, print_table
 from ..text_layout import TextLayout, layout_options
 
@@ -16,8 +17,16 @@ _SHOWN = 30  # of the lines set aside
 @click.option("--channel", metavar="NAME", help="A channel's name, a glob, or a 0-based column.")
 @click.option("--rate", type=float, metavar="HZ", help="The sampling rate. It wins over the file's own.")
 @layout_options
+@columns_option
 @json_option
-def inspect(path: str, channel: str | None, rate: float | None, layout: TextLayout | None, as_json: bool) -> None:
+def inspect(
+    path: str,
+    channel: str | None,
+    rate: float | None,
+    layout: TextLayout | None,
+    columns: Columns | None,
+    as_json: bool,
+) -> None:
     """Show the channels, length and rate of a recording and how it is read, or what a store holds."""
     if os.path.isdir(path) or path.rstrip("/").endswith(".zarr"):
         from ..store import open_store
@@ -28,7 +37,7 @@ def inspect(path: str, channel: str | None, rate: float | None, layout: TextLayo
 
     from ..readers import describe
 
-    found = describe(path, channel=channel, rate=rate, layout=layout)
+    found = describe(path, channel=channel, rate=rate, layout=layout, columns=columns)
     for warning in found.warnings:
         log.warning("%s: %s", path, warning)
     if as_json:
@@ -38,9 +47,12 @@ def inspect(path: str, channel: str | None, rate: float | None, layout: TextLayo
     lines = {
         "File": found.file,
         "Read as": found.how,
+        "Holds": found.recordings > 1 and f"{found.recordings:,} recordings; the first is shown",
+        "Keys": ", ".join(f"{kind}={name}" for kind, name in found.columns.items()),
         "Channel": found.channel or choices,
         "Rate": f"{found.rate:.10g} Hz, from {found.rate_source}" if found.rate else f"unknown: {found.rate_source}",
         "Speed": found.rpm and f"{found.rpm:g} rpm",
+        "Orders": ", ".join(f"{fault}={order:.4g}" for fault, order in (found.orders or {}).items()),
         "Started": found.time,
     }
     click.echo("".join(f"{label:<9}{value}\n" for label, value in lines.items() if value))

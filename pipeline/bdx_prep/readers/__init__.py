@@ -1,4 +1,7 @@
-"""Any ordinary recording to a `Signal`. `formats.READERS` lists the formats; each is one module with a `read`."""
+"""Any ordinary file to a `Signal` for each recording in it.
+
+`formats.READERS` lists the formats; each is one module with a `read`.
+"""
 
 import logging
 import math
@@ -8,15 +11,18 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
+from ..columns import Columns
 from ..errors import BdxError
+from ..names import brief
 from ..text_layout import TextLayout
-from . import channels, rates
-from .contents import NO_VALUES, Column, Rate
+from . import channels, parts, rates
+from .contents import NO_VALUES, Column, Contents, Rate
 from .find import find_recordings
 from .formats import opened
-from .results import GIVE_RATE, NO_RATE, Channel, Description, Signal
+from .parts import Piece
+from .results import GIVE_RATE, NO_RATE, Channel, Description, Part, Signal
 
-__all__ = ["Channel", "Description", "Signal", "describe", "find_recordings", "read"]
+__all__ = ["Channel", "Description", "Part", "Signal", "describe", "find_recordings", "read", "read_all"]
 
 log = logging.getLogger("bdx")
 
@@ -37,6 +43,78 @@ def _clock_rates(clock: Sequence[Column], values: Sequence[np.ndarray]) -> list[
     return [fitted] if fitted else []
 
 
+def _choose(pieces: Sequence[Piece], contents: Contents, channel: str | int | None, path: str | Path) -> Column:
+    """Choose among the channels of all the pieces, which `contents` holds."""
+    if channel is None and contents.unread:
+        raise BdxError(f"{contents.unread} To read another variable, name it with `channel:` or --channel.")
+    try:
+        return channels.choose(contents, channel, PurePath(path).stem)
+    except BdxError as error:
+        if pieces[0].axis is None:
+            raise
+        raise BdxError(f"its {pieces[0].axis!r} column says which channel each row is of, so {error}") from error
+
+
+def _holding(pieces: Sequence[Piece], chosen: Column) -> list[tuple[Piece, Column]]:
+    """Return the pieces that have this channel, each with its own column of it."""
+    if len(pieces) == 1:
+        return [(pieces[0], chosen)]
+    return [(piece, column) for piece in pieces for column in piece.contents.columns if column.name == chosen.name]
+
+
+def _signal(piece: Piece, column: Column, rate: float | None, path: str) -> tuple[Signal, str | None]:
+    """Return one channel of one recording, and any notice about its rate."""
+    clock = channels.clock_for(column, piece.contents.columns)
+    samples, *times = piece.contents.load([column, *clock])
+    stated = column.facts
+    settled = rates.settle([*stated.rates, *_clock_rates(clock, times)], rate)
+    single = samples.dtype.kind == "f" and samples.dtype.itemsize == 4
+    signal = Signal(
+        np.require(samples, np.float32 if single else np.float64, ["C", "W", "E"]),
+        settled.hz if settled and not settled.doubt else None,
+        column.name,
+        column.unit,
+        stated.time or channels.start_of_day(piece.contents.columns),
+        stated.rpm,
+        path,
+        (settled and settled.doubt) or NO_RATE,
+        orders=dict(stated.orders) or None,
+        part=piece.part,
+    )
+    return signal, settled.notice if settled else None
+
+
+def read_all(
+    path: str | Path,
+    *,
+    channel: str | int | None = None,
+    rate: float | None = None,
+    prefer: str | int | None = None,
+    layout: TextLayout | None = None,
+    columns: Columns | None = None,
+) -> list[Signal]:
+    """Read one channel of every recording in a file. Most files hold one.
+
+    A table holds several where a label or run column changes, or where each row is a waveform. `columns` names such
+    columns, if their names or values do not give them away. The other arguments are those of `read`.
+    """
+    _check_rate(rate)
+    with opened(str(path), layout) as contents:
+        pieces = parts.split(contents, columns)
+        every = parts.overview(pieces)
+        try:
+            chosen = _choose(pieces, every, prefer if channel is None else channel, path)
+        except BdxError:
+            if channel is not None or prefer is None:
+                raise
+            chosen = _choose(pieces, every, None, path)
+        found = [_signal(piece, column, rate, str(path)) for piece, column in _holding(pieces, chosen)]
+    notices = [notice for _, notice in found if notice]
+    for warning in (*contents.warnings, *notices[:1]):
+        log.warning("%s: %s", path, warning)
+    return [signal for signal, _ in found]
+
+
 def read(
     path: str | Path,
     *,
@@ -44,32 +122,25 @@ def read(
     rate: float | None = None,
     prefer: str | int | None = None,
     layout: TextLayout | None = None,
+    columns: Columns | None = None,
 ) -> Signal:
     """Read one channel of a recording, from a path or an fsspec URL.
 
     `channel` is a name or glob in any letter case, or a 0-based column; it may be left out where only one column
-    could be vibration. `rate`, in Hz, must be within 1% of the file's own, if it has one. Where neither gives a rate,
-    `Signal.rate` is None. Missing values are NaN. Without `channel`, `prefer` is read where the file has it.
+    could be vibration. `rate`, in Hz, overrules the file's own. Where neither gives a rate, `Signal.rate` is None.
+    Missing values are NaN. Without `channel`, `prefer` is read where the file has it. `layout` states how a text file
+    is laid out. A file that holds several recordings is an error: `read_all` reads those, and describes `columns`.
     """
-    _check_rate(rate)
-    with opened(str(path), layout) as contents:
-        try:
-            column = channels.choose(contents, prefer if channel is None else channel, PurePath(path).stem)
-        except BdxError:
-            if channel is not None or prefer is None:
-                raise
-            column = channels.choose(contents, None, PurePath(path).stem)
-        clock = channels.clock_for(column, contents.columns)
-        samples, *times = contents.load([column, *clock])
-        settled = rates.settle([*column.facts.rates, *_clock_rates(clock, times)], rate)
-        single = samples.dtype.kind == "f" and samples.dtype.itemsize == 4
-        samples = np.require(samples, np.float32 if single else np.float64, ["C", "W", "E"])
-    for warning in contents.warnings:
-        log.warning("%s: %s", path, warning)
-    if settled and settled.notice:
-        log.warning("%s: %s", path, settled.notice)
-    hz, why = (None, NO_RATE) if not settled else (None, settled.doubt) if settled.doubt else (settled.hz, NO_RATE)
-    return Signal(samples, hz, column.name, column.unit, column.facts.time, column.facts.rpm, str(path), why)
+    signals = read_all(path, channel=channel, rate=rate, prefer=prefer, layout=layout, columns=columns)
+    if len(signals) > 1:
+        found = [signal.part for signal in signals if signal.part]
+        named = " and ".join(f"{kind} column {name!r}" for kind, name in found[0].columns.items())
+        raise BdxError(
+            f"{path}: it holds several recordings ({len(signals):,}): {brief([part.name for part in found], 3)}"
+            f"{f'; see its {named}' if named else ''}. They are never joined. Read them with bdx_prep.read_all, "
+            "or give the file to `bdx-prep init`, `bdx-prep envelope` or `bdx-train predict`."
+        )
+    return signals[0]
 
 
 def _rate_in_words(stated: Sequence[Rate], given: float | None) -> tuple[float | None, str]:
@@ -85,29 +156,35 @@ def _rate_in_words(stated: Sequence[Rate], given: float | None) -> tuple[float |
 
 
 def describe(
-    path: str | Path, *, channel: str | int | None = None, rate: float | None = None, layout: TextLayout | None = None
+    path: str | Path,
+    *,
+    channel: str | int | None = None,
+    rate: float | None = None,
+    layout: TextLayout | None = None,
+    columns: Columns | None = None,
 ) -> Description:
     """List a file's columns and say how it is read. Unlike `read`, this accepts several candidate channels."""
     _check_rate(rate)
     with opened(str(path), layout) as contents:
-        columns = contents.columns
-        numeric = [column for column in columns if column.role not in NO_VALUES]
-        data = dict(zip(numeric, contents.load(numeric), strict=True))
-        found = channels.candidates(contents)
+        pieces = parts.split(contents, columns)
+        every = parts.overview(pieces)
+        numeric = [column for column in every.columns if column.role not in NO_VALUES]
+        data = dict(zip(numeric, every.load(numeric), strict=True))
+        found = channels.candidates(every)
         chosen = None
-        if channel is not None or len(found) < 2:
-            chosen = channels.choose(contents, channel, PurePath(path).stem)
+        if channel is not None or not found or (len(found) == 1 and not every.unread):
+            chosen = _choose(pieces, every, channel, path)
         fitted: dict[tuple[Column, ...], list[Rate]] = {}
 
         def stated(column: Column) -> list[Rate]:
-            clock = tuple(channels.clock_for(column, columns))
+            clock = tuple(channels.clock_for(column, every.columns))
             if clock not in fitted:
                 fitted[clock] = _clock_rates(clock, [data[c] for c in clock])
             return [*column.facts.rates, *fitted[clock]]
 
         listed = []
-        for at, column in enumerate(columns):
-            role = channels.role(column, columns)
+        for at, column in enumerate(every.columns):
+            role = channels.role(column, every.columns)
             role = "signal" if role == "constant" and not channels.is_constant(data[column]) else role
             hz = _rate_in_words(stated(column), None)[0] if role == "signal" else None
             listed.append(
@@ -117,6 +194,8 @@ def describe(
         hz, source = _rate_in_words(stated(shown), rate)
         settled = rates.settle(stated(shown), rate) if rate else None
         notices = [settled.notice] if settled and settled.notice else []
+    holding = _holding(pieces, shown)
+    part = holding[0][0].part
     return Description(
         file=str(path),
         how=contents.how,
@@ -127,6 +206,9 @@ def describe(
         rate_source=source,
         rpm=shown.facts.rpm,
         time=shown.facts.time,
-        warnings=(*contents.warnings, *notices),
+        warnings=(*contents.warnings, *notices, *filter(None, [contents.unread])),
         set_aside=tuple(contents.set_aside),
+        recordings=len(holding),
+        columns=part.columns if part else {},
+        orders=dict(shown.facts.orders) or None,
     )

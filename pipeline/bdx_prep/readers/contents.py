@@ -16,7 +16,10 @@ MAX_CHANNELS = 4096
 MAX_ITEMS = 100_000  # arrays, fields and cells in one file
 HEAD_ROWS = 1000  # enough values to tell a clock from vibration
 
-NO_VALUES = ("text", "empty")  # the roles of columns that cannot be loaded
+SHORTEST_PART = 256  # samples: the shortest window. This many numbered columns are a row's samples, not channels
+SHORTEST_WAVEFORM = 64  # numbers in one cell
+
+NO_VALUES = ("text", "empty", "key", "waveforms")  # the roles of columns that are not one number to a row
 CUT_SHORT = "the file is truncated: it ends in the middle of its data. Download or copy it again."
 
 
@@ -55,6 +58,7 @@ class Column:
     named: bool = True  # False where the name is only a position
     role: str | None = None  # where the format settles it
     preview: np.ndarray | None = None  # the first values, where they cost less than `data`
+    matrix: Callable[[], np.ndarray] | None = None  # the whole matrix, where the column is cut from one
 
     def head(self) -> np.ndarray:
         """Return the finite ones among the first values."""
@@ -75,6 +79,7 @@ class Contents:
     load: Callable[[Sequence[Column]], list[np.ndarray]] = _one_by_one  # text reads several columns in one pass
     warnings: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)  # lines that were not taken for data; whole after `load`
+    unread: str | None = None  # what else might be the vibration, and cannot be read: no channel is taken unasked
 
 
 def in_memory(values: np.ndarray) -> Callable[[], np.ndarray]:

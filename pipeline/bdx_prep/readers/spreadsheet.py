@@ -3,40 +3,25 @@
 import csv
 import io
 import re
-import zipfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from python_calamine import CalamineWorkbook
 
-from ..errors import BdxError
 from ..text_layout import TextLayout
-from .contents import NO_VALUES, Contents, check_nesting, check_size, in_memory
-from .text import read_stream
+from . import rowwise, text
+from .contents import NO_VALUES, Contents, in_memory
 from .tree import SHORT
+from .workbook_limits import check_workbook
 
-MAX_WORKBOOK_BYTES = 2**30  # unpacked; a sheet is held in memory cell by cell
-MAX_CELLS = 50_000_000
-
-
-def _check_archive(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        if not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
-            raise BdxError("it is a ZIP archive, not a recording. Unpack it first.")
-        check_nesting(0, len(archive.namelist()))
-        check_size(sum(member.file_size for member in archive.infolist()), MAX_WORKBOOK_BYTES)
-        for name in archive.namelist():
-            with archive.open(name) as member:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', member.read(4096))
-            if corner and int(corner[2]) * sum((c - 64) * 26**n for n, c in enumerate(corner[1][::-1])) > MAX_CELLS:
-                raise BdxError(f"a sheet spans more than {MAX_CELLS:,} cells. Clear stray cells, or save it as CSV.")
+_NUMBERS = re.compile(r"\[?[-+]?[\d.,][-+\d.,;e ]*\]?")  # one, or a whole waveform
 
 
 def _as_text(rows: list[list[object]]) -> bytes:
-    text = io.StringIO()
+    lines = io.StringIO()
     # Excel keeps whole numbers as floats. Line breaks in a title would split its row.
-    csv.writer(text, delimiter="\t", lineterminator="\t\n").writerows(
+    csv.writer(lines, delimiter="\t", lineterminator="\t\n").writerows(
         [
             " ".join(c.split())
             if isinstance(c, str)
@@ -47,32 +32,38 @@ def _as_text(rows: list[list[object]]) -> bytes:
         ]
         for row in rows
     )
-    return text.getvalue().encode("utf-8-sig")
+    return lines.getvalue().encode("utf-8-sig")
 
 
 def read(path: Path, layout: TextLayout | None = None) -> Contents:
     with path.open("rb") as file:
         if file.read(2) == b"PK":
-            _check_archive(path)
+            check_workbook(path)
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
     sheets = {}
     for title in book.sheet_names:
         rows: list = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
         # Numbers may have been pasted as text. A sheet of notes has few either way.
-        count = sum(any(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", str(c)) for c in row) for row in rows[:5000])
+        count = sum(any(_NUMBERS.fullmatch(str(c)) for c in row) for row in rows[:5000])
         sheets[title] = rows, count
     most = max(count for _, count in sheets.values())
     tables = {title: rows for title, (rows, count) in sheets.items() if count >= max(min(most, SHORT), 1)}
-    columns, warnings = [], []
+    columns = []
+    warnings = []
+    set_aside = []
     for title, rows in tables.items():
-        table = read_stream(partial(io.BytesIO, _as_text(rows)), layout)
+        opener = partial(io.BytesIO, _as_text(rows))
+        table = rowwise.read_stream(opener, layout) or text.read_stream(opener, layout)
         numeric = [column for column in table.columns if column.role not in NO_VALUES]
         values = dict(zip(numeric, table.load(numeric), strict=True))
         warnings += table.warnings
+        set_aside += [f"{title}: {lines}" for lines in table.set_aside]
         for column in table.columns:
             name, aliases = column.name, (column.name, *column.aliases, f"{title}/{column.name}")
             data = in_memory(values[column]) if column in values else column.data
             name = f"{title}/{name}" if len(tables) > 1 else name
             columns.append(replace(column, name=name, aliases=aliases, data=data, rows=len(rows)))
-    return Contents(f"workbook, from {', '.join(map(repr, tables)) or 'no sheet'}", columns, warnings=warnings)
+    return Contents(
+        f"workbook, from {', '.join(map(repr, tables)) or 'no sheet'}", columns, warnings=warnings, set_aside=set_aside
+    )
