@@ -107,3 +107,14 @@ def test_noise_has_the_asked_level_and_changes_the_images(store, domain):
     assert 10 * np.log10(windows.var(axis=1) / noise.var(axis=1)).mean() == pytest.approx(2, abs=0.1)
     clean, faint, loud = (read_images(domain[:4], Disturbance(snr)).astype(int) for snr in (None, 100, 0))
     assert np.abs(faint - clean).max() <= 1 < np.abs(loud - clean).mean()
+
+
+def test_a_balanced_stream_draws_a_rare_class_as_often_as_the_others(domain):
+    domain = domain[(domain.labels > 0) | (np.arange(len(domain)) % 20 == 0)]
+
+    def share_of_the_rare_class(**options):
+        batches = Stream(domain, batch=16, seed=(0,), device=torch.device("cpu"), buffer=2**30, **options).batches()
+        return np.mean([next(batches)[1].numpy() == 0 for _ in range(100)])
+
+    assert share_of_the_rare_class() < 0.03
+    assert share_of_the_rare_class(balance=True) == pytest.approx(0.25, abs=0.04)

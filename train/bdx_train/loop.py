@@ -48,7 +48,8 @@ class Trainer:
 
     def step(self, number: int, batches: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
         """Train on one batch of each domain, in one joint pass, and return the loss terms."""
-        return self._step(torch.cat([images for images, _ in batches]), batches[0][1], self._controls[number])
+        with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
+            return self._step(torch.cat([images for images, _ in batches]), batches[0][1], self._controls[number])
 
     def state(self) -> dict[str, Tensor]:
         """Return the live tensors by name."""

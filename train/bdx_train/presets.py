@@ -15,11 +15,12 @@ class Recipe:
     weight_decay: float = 0.01
     encoder_share: float = 1.0  # of the learning rate, for the encoder of a timm model
     delay: float = 0.0  # the share of the steps before a method may trust the target's predictions
+    balance: bool = False  # draw each labelled class equally often
     shift: bool = False  # redraw each window at a random circular shift and polarity
 
 
 RECIPES = {
-    "paper": Recipe("resnest50d.in1k", 3000, 16, 0.01, "sgd", weight_decay=5e-4, encoder_share=0.1),
+    "paper": Recipe("resnest50d.in1k", 3000, 16, 0.01, "sgd", weight_decay=5e-4, balance=True),
     "compact": Recipe("compact", 300, 32, 0.003, encoder_share=0.1, delay=0.25),
     "fit": Recipe("sa-msdscnn", 800, 16, 0.003, encoder_share=0.1),
     "finetune": Recipe("sa-msdscnn", 80, 16, 0.003, encoder_share=0.1, shift=True),

@@ -100,13 +100,20 @@ def _fit(
     disturbance = Disturbance(settings.noise, spread=True, shift=recipe.shift)
     buffer, batch = settings.buffer_mb * 2**20 // len(domains), settings.batch or 0
     streams = [
-        Stream(domain, batch=batch, seed=(settings.seed, side), device=device, buffer=buffer, disturbance=disturbance)
+        Stream(
+            domain,
+            batch=batch,
+            seed=(settings.seed, side),
+            device=device,
+            buffer=buffer,
+            disturbance=disturbance,
+            balance=recipe.balance,
+        )
         for side, domain in enumerate(domains)
     ]
     loss = objective(width=model.width, classes=len(task.classes))
     trainer = Trainer(model.to(device), loss.to(device), settings, recipe)
-    with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
-        history = optimise(trainer, streams, run, checkpoint_seconds=settings.checkpoint_seconds)
+    history = optimise(trainer, streams, run, checkpoint_seconds=settings.checkpoint_seconds)
 
     results = assess(model, task, settings)
     results.metrics["warnings"][:0] = notes

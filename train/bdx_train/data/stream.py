@@ -31,8 +31,13 @@ class Stream:
         device: torch.device,
         buffer: int,
         disturbance: Disturbance | None = None,
+        balance: bool = False,
     ) -> None:
-        """`buffer` bounds the bytes of images held, except that a pool holds at least one batch."""
+        """`buffer` bounds the bytes of images held, except that a pool holds at least one batch.
+
+        With `balance`, each class of a labelled domain is drawn equally often, however few windows it has.
+        """
+        self._balance = balance and bool((domain.labels >= 0).all())
         self._domain, self._seed, self._device, self._disturbance = domain, seed, device, disturbance
         self._batch = min(batch, len(domain))
         room = buffer // math.prod(domain.store.image_shape)
@@ -50,18 +55,26 @@ class Stream:
         with ThreadPoolExecutor(1, initializer=self._enter_device) as reader:
             coming = reader.submit(self._load, first, None)
             for number in count(first):
-                images, labels = coming.result()
+                windows, images, labels = coming.result()
                 if self._transfer:  # made on the transfer stream: its memory must outlive our use of it
                     for tensor in (images, labels):
                         tensor.record_stream(torch.cuda.current_stream(self._device))
                 if not self.resident:
                     coming = reader.submit(self._load, number + 1, spent)
                     spent = images if images.is_cpu else None
-                order = np.random.default_rng((*self._seed, 0, number)).permutation(len(images))
+                order = self._order(windows, number)
                 picks = self._to_device(torch.from_numpy(order[: self._batches * self._batch]))
                 for pick in picks.view(self._batches, -1)[skip:]:
                     yield _take(images, pick), labels[pick]
                 skip = 0
+
+    def _order(self, windows: Domain, number: int) -> np.ndarray:
+        """Return the places in a pool from which its batches are taken, one after another."""
+        rng = np.random.default_rng((*self._seed, 0, number))
+        if not self._balance:
+            return rng.permutation(len(windows))
+        weights = 1 / np.bincount(windows.labels)[windows.labels]
+        return rng.choice(len(windows), len(windows), p=weights / weights.sum())
 
     def _enter_device(self) -> None:
         """A new thread starts on GPU 0, and would open a context there during a run on another one."""
@@ -79,18 +92,18 @@ class Stream:
             self._plan = epoch, places[places < total]
         return self._domain[np.sort(self._plan[1][place * size : (place + 1) * size])]
 
-    def _load(self, number: int, spent: Tensor | None) -> tuple[Tensor, Tensor]:
+    def _load(self, number: int, spent: Tensor | None) -> tuple[Domain, Tensor, Tensor]:
         """Read a pool, over a spent one if there is one: new memory takes as long to clear as to fill."""
         windows = self._windows(number)
         shape = (len(windows), *windows.store.image_shape)
         if not self._transfer:
             out = None if spent is None else spent.numpy()
             pool = read_images(windows, self._disturbance, seed=(*self._seed, 2, number), out=out)
-            return self._to_device(torch.from_numpy(pool)), self._to_device(torch.from_numpy(windows.labels))
+            return windows, self._to_device(torch.from_numpy(pool)), self._to_device(torch.from_numpy(windows.labels))
         with torch.cuda.stream(self._transfer):
             images = torch.empty(shape, dtype=torch.uint8, pin_memory=True)
             read_images(windows, self._disturbance, seed=(*self._seed, 2, number), out=images.numpy())
-            loaded = self._to_device(images), self._to_device(torch.from_numpy(windows.labels))
+            loaded = windows, self._to_device(images), self._to_device(torch.from_numpy(windows.labels))
         self._transfer.synchronize()  # only this thread waits
         return loaded
 
