@@ -271,4 +271,6 @@ class _Spectrum:
         mains_share = max(power[distance <= 2 * hertz[1]].sum() for distance in apart) / power.sum()
         hums = tonal or (white and mains_share > 0.5)
         toneless = bands.max() < floors.mean() * (1 + 6 / math.sqrt(count) + 16 / count)
-        return cls(bool(white), bool(hums), bool(white and toneless))
+        squares = np.square(segments / np.abs(segments).max())
+        gaussian = np.square(squares).mean() < 3.5 * squares.mean() ** 2  # impacts can be white too
+        return cls(bool(white), bool(hums), bool(white and toneless and gaussian))

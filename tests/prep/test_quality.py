@@ -52,6 +52,7 @@ def test_vibration_passes_untouched(samples):
 
 def test_noise_alone_is_featureless():
     assert all(check_signal(NOISE[:length], rate=RATE).featureless for length in (2000, 20_000, 96_000))
+    assert not check_signal(NOISE**3, rate=RATE).featureless
 
 
 @pytest.mark.parametrize("values", [[-9999], [32767, -32768], [9.9e37, -9999]])
@@ -107,6 +108,7 @@ def test_every_sound_real_recording_passes(real_data):
         "cwru/*": {"channel": "*_DE_time", "rate": 12_000},
         "uestc/*/*": {"channel": "Data"},
         "hit/*": {"rate": 51_200},
+        "adi/*_BaLo_WA*": {"channel": 3},
         "ims2/*.12.32.39": {"channel": 0, "rate": 20_000},
         "femto/*/acc_*5.csv": {"channel": 4, "rate": 25_600},
         "formats/mfpt/*": {},

@@ -7,7 +7,8 @@ from bdx_prep.simulate import simulate_signal
 from bdx_prep.windows import slice_windows
 from bdx_train import inference, train
 from bdx_train.data.splits import blocked, few, select
-from bdx_train.diagnosis.calibration import calibrate, fit_temperature, novelty, spectrum_shape
+from bdx_train.diagnosis.calibration import calibrate, fit_temperature
+from bdx_train.diagnosis.familiarity import novelty, spectrum_shape
 
 NOISE = np.random.default_rng(0).normal(size=12_000)
 TONE = np.sin(2 * np.pi * 1000 / 12_000 * np.arange(12_000))
@@ -19,7 +20,8 @@ def splits(run, stores):
 
 
 def novelties(run, calibration, domain):
-    return novelty(calibration, inference.observe(run.model, domain)[0], domain.store.signals(domain.indices))
+    spectra = spectrum_shape(domain.store.signals(domain.indices))
+    return novelty(calibration, inference.observe(run.model, domain)[0], spectra)
 
 
 def test_temperature_undoes_overconfidence():
@@ -50,7 +52,7 @@ def test_held_out_windows_of_both_domains_are_familiar(run, splits):
 
 def test_other_signals_are_unfamiliar(run):
     other_machine = simulate_signal("outer", rpm=1200, seconds=1, rate=30_000)  # it rings at other frequencies
-    diagnoses = run.predict([NOISE.cumsum(), TONE, other_machine], rate=12_000)  # white noise is like a sound rig
+    diagnoses = run.predict([NOISE.cumsum(), TONE, other_machine], rate=12_000)
     assert [(d.familiar, d.label, d.confidence) for d in diagnoses] == [(False, None, None)] * 3
 
 

@@ -40,6 +40,7 @@ def test_the_file_agrees_with_predict(run, tmp_path):
     session = onnxruntime.InferenceSession(path)
     metadata = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
     assert (metadata["rate"], metadata["window"], metadata["classes"]) == (12_000, 1024, run.classes)
+    assert metadata["doubts"] == run.metrics["warnings"]
     windows = slice_windows(SIGNAL, window=metadata["window"], hop=metadata["hop"])
     (probabilities,) = session.run(["probabilities"], {"windows": windows.copy()})
     np.testing.assert_allclose(probabilities, run.predict(SIGNAL, rate=12_000)[0].probabilities, atol=2e-3)

@@ -50,7 +50,7 @@ def test_windows_reproduce_the_runs_predictions(transform, run, stores, rig, tmp
 
 
 def test_an_array_gets_a_label_and_evidence(run):
-    (diagnosis,) = run.predict(INNER, rate=12_000, rpm=1200)
+    (diagnosis,) = run.predict(INNER, rate=12_000, rpm=1200, orders=ORDERS)
     assert (diagnosis.label, diagnosis.familiar, diagnosis.verdict) == ("inner", True, "supports")
     assert diagnosis.confidence == pytest.approx(diagnosis.probabilities.mean(axis=0).max())
     assert diagnosis.agreement > 0.9
@@ -62,6 +62,7 @@ def test_an_array_gets_a_label_and_evidence(run):
 def test_given_orders_replace_the_runs(run):
     (diagnosis,) = run.predict(INNER, rate=12_000, rpm=1200, orders={"outer": ORDERS["inner"]})
     assert (diagnosis.evidence.fault, diagnosis.verdict) == ("outer", "contradicts")
+    assert (diagnosis.label, diagnosis.reason) == (None, "The network says inner, but the envelope shows outer lines.")
 
 
 def test_the_runs_orders_are_not_assumed_of_another_machine(run):

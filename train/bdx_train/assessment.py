@@ -35,6 +35,7 @@ def assess(model: Network, task: Task, settings: TrainSettings) -> Results:
     seen_chances, chances = (probabilities(values, calibration["temperature"]) for values in (seen_logits, logits))
     metrics = score(test, chances, task.classes, settings, task.labels_seen)
     metrics["warnings"] += health.warnings(task, validation, seen_logits, logits)
+    metrics["warnings"] += health.target_warnings(task, calibration)
     rows = _rows(test, chances, task.classes, "target" if task.transfer else "source", "test")
     rows += _rows(validation, seen_chances, task.classes, "target" if from_target else "source", "validation")
     header = ["recording", "offset", "domain", "split", "label", "predicted", "confidence"]

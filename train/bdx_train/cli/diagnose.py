@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..diagnosis.result import Diagnosis
 
 _RECORDING = "file label confidence familiar agreement closest novelty windows envelope verdict error"
+_RECORDING += " outcome reason start stop orders doubts"
 _WINDOW = "file offset predicted confidence familiar"
 _TABLE = "diagnosis table"
 
@@ -55,8 +56,8 @@ def predict(
 ) -> None:
     """Diagnose recordings with a trained run.
 
-    A recording unlike the run's training data is shown as unfamiliar. Where the speed and the bearing are known, the
-    envelope spectrum is checked against the diagnosis.
+    A recording that earns no label is shown as unfamiliar, unknown or "cannot tell", with the reason. Where the speed
+    and the bearing are known, the envelope spectrum is checked against the diagnosis.
     """
     from ..runs import load_run
 
@@ -74,6 +75,11 @@ def predict(
         print_table(header, ([f"{c:.4f}" if isinstance(c, float) else c for c in r] for r in _rows(diagnoses, header)))
     else:
         print_table(["file", "diagnosis", "confidence", "agreement", "envelope", "note"], map(_words, diagnoses))
+        for orders_used in dict.fromkeys(diagnosis.bearing for diagnosis in diagnoses if diagnosis.bearing):
+            count = sum(diagnosis.bearing == orders_used for diagnosis in diagnoses)
+            click.echo(f"Bearing of {count} of {len(diagnoses)}, in shaft orders: {orders_used}")
+    for doubt in dict.fromkeys(doubt for diagnosis in diagnoses for doubt in diagnosis.doubts):
+        log.warning("The run warns: %s", doubt)
     if csv_path:
         write_csv(csv_path, header, _rows(diagnoses, header), kind=_TABLE, overwrite=overwrite)
     if report:
@@ -91,21 +97,38 @@ def _rows(diagnoses: Sequence["Diagnosis"], header: Sequence[str]) -> list[list[
     if "offset" in header:
         rows = [{"file": d.file, **row} for d in diagnoses for row in d.per_window()]
     else:
-        rows = [d.summary() | {"envelope": d.evidence and d.evidence.fault} for d in diagnoses]
+        rows = [diagnosis.summary() | _cells(diagnosis) for diagnosis in diagnoses]
     return [[row[name] for name in header] for row in rows]
+
+
+def _cells(diagnosis: "Diagnosis") -> dict[str, Any]:
+    """Return as plain cells what the summary nests."""
+    start, stop = diagnosis.stretch or (None, None)
+    return {
+        "envelope": diagnosis.evidence and diagnosis.evidence.fault,
+        "start": start,
+        "stop": stop,
+        "orders": diagnosis.bearing,
+        "doubts": " ".join(diagnosis.doubts),
+    }
 
 
 def _words(diagnosis: "Diagnosis") -> list[str | None]:
     if diagnosis.error:
         return [diagnosis.file, "error", None, None, None, diagnosis.error]
-    lines, note = None, None if diagnosis.familiar else "Give --orders and the rpm to examine its envelope."
+    lines = None
+    notes = [diagnosis.reason]
     if evidence := diagnosis.evidence:
         found = f"{' and '.join(evidence.faults)} lines" if evidence.faults else None
-        lines, note = ": ".join(filter(None, [diagnosis.verdict, found])) or "shows nothing", evidence.note
-    if not diagnosis.familiar:
-        why = f"Unlike the training data (novelty {diagnosis.novelty:.3g}, limit 1)."
-        return [diagnosis.file, "unfamiliar", None, None, lines, f"{why} {note or ''}".strip()]
-    return [diagnosis.file, diagnosis.label, f"{diagnosis.confidence:.1%}", f"{diagnosis.agreement:.0%}", lines, note]
+        lines = ": ".join(filter(None, [diagnosis.verdict, found])) or "shows nothing"
+        lines = lines if evidence.scores else "cannot tell"
+        if evidence.note and evidence.note not in (diagnosis.reason or ""):
+            notes.append(evidence.note)
+    elif diagnosis.familiar is False:
+        notes.append("Give --orders and the rpm to examine its envelope.")
+    confidence = f"{diagnosis.confidence:.1%}" if diagnosis.label else None
+    agreement = f"{diagnosis.agreement:.0%}" if diagnosis.label else None
+    return [diagnosis.file, diagnosis.outcome, confidence, agreement, lines, " ".join(filter(None, notes))]
 
 
 @click.command()

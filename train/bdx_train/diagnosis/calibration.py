@@ -1,64 +1,154 @@
-"""How far to trust a network: a temperature for its confidence, and limits on what it has seen.
+"""How far to trust a network: a temperature for its confidence, and limits on what it has seen."""
 
-A window is familiar when it has a near neighbour among the run's training and validation windows in two views: the
-network's features, and the shape of the spectrum. The second is needed because a classifier drops whatever does not
-tell its classes apart, which is just what tells one machine from another.
-"""
-
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import torch
-
-from bdx_prep.transforms import TRANSFORMS
 
 from .. import inference
-
-if TYPE_CHECKING:
-    from ..data.splits import Domain
+from ..data.splits import Domain, spread
+from . import passages
+from .familiarity import distances, is_portable, levels, spectrum_shape
+from .passages import Passages
 
 QUANTILE = 0.99  # of the run's own distances
 MARGIN = 1.5  # on that quantile: a later recording lies further off than the next second of the same one
-BANDS = 64  # from 0 to Nyquist
 
-_WINDOWS = (480, 320)  # observed in all: training, validation
-_WINDOWS_OF_LARGE = (160, 96)
+_WINDOWS = (240, 160)  # observed of the labelled windows: training, validation
+_WINDOWS_OF_LARGE = (80, 48)
 _LARGE = 5_000_000  # parameters
-_PASSED = 58  # of the bands; an anti-alias filter empties the rest in any recording that is resampled
-_RANGE = 1e-6  # of a band's power against the strongest; below it lie rounding errors
+_PASSAGES = 96  # at most, of each side, unless there are more classes
+_PASSAGE_LENGTH = 32  # windows, at least, where the recording has as many
 _TEMPERATURES = np.geomspace(1, 16, 81)
 
 
-def calibrate(model: Any, training: Sequence["Domain"], validation: Sequence["Domain"]) -> dict[str, np.ndarray]:
-    """Return the temperature, and each view's reference windows and threshold. Give one `Domain` per domain."""
+@dataclass(frozen=True)
+class _Observed:
+    windows: Domain
+    features: np.ndarray
+    logits: np.ndarray
+
+    @classmethod
+    def of(cls, model: Any, windows: Domain) -> "_Observed":
+        return cls(windows, *inference.observe(model, windows))
+
+    def __getitem__(self, which: np.ndarray) -> "_Observed":
+        return _Observed(self.windows[which], self.features[which], self.logits[which])
+
+
+def calibrate(model: Any, training: Sequence[Domain], validation: Sequence[Domain]) -> dict[str, np.ndarray]:
+    """Return the temperature, the passages, and each view's reference windows and threshold.
+
+    Give one `Domain` per domain, the labelled one first. Unlabelled windows join the reference only where their passage
+    matches a labelled class.
+    """
     large = sum(parameter.numel() for parameter in model.parameters()) > _LARGE
     most_training, most_validation = _WINDOWS_OF_LARGE if large else _WINDOWS
-    known = [domain.sample(most_training // len(training)) for domain in training if len(domain)]
-    held_out = [domain.sample(most_validation // len(validation)) for domain in validation if len(domain)]
-    groups = [*known, *held_out]
-    features, logits = zip(*(inference.observe(model, group) for group in groups), strict=True)
-
-    labels, trained = np.concatenate([group.labels for group in groups]), sum(map(len, known))
-    scored = (labels >= 0) & (np.arange(len(labels)) >= trained)
-    temperature = fit_temperature(np.concatenate(logits)[scored], labels[scored])
-    calibration = {"temperature": np.array([temperature], np.float32)}
-
-    views = {"features": features}
-    # A transform that knows the bearing's geometry is meant for other machines, whose spectra differ.
-    portable = "orders" in TRANSFORMS[known[0].store.transform["name"]].needs
+    labelled = [training[0].labelled(), validation[0].labelled()]
+    unlabelled = [domain for domain in (*training, *validation) if len(domain) and (domain.labels < 0).all()]
+    portable = is_portable(training[0].store.transform)
+    share = 1 if unlabelled and not portable else 2  # without a target, the labelled windows get its room
+    groups = [_Observed.of(model, labelled[0].sample(share * most_training))]
+    calibration = {"temperature": np.ones(1, np.float32), "vetted": np.ones(1, bool)}
+    if len(labelled[1]):
+        groups.append(held_out := _Observed.of(model, labelled[1].sample(share * most_validation)))
+        calibration["temperature"][0] = fit_temperature(held_out.logits, held_out.windows.labels)
     if not portable:
-        views["spectrum"] = tuple(spectrum_shape(group.store.signals(group.indices)) for group in groups)
+        kept, matching = _survey(model, labelled, unlabelled, most=most_training + most_validation)
+        calibration |= kept.arrays()
+        groups += matching
+
+    views = {"features": [group.features for group in groups]}
+    if not portable:
+        views["spectrum"] = [spectrum_shape(group.windows.store.signals(group.windows.indices)) for group in groups]
     related = _same_bearing if portable else _overlaps
-    shared = np.block([[related(group, other) for other in groups] for group in groups])
+    shared = np.block([[related(group.windows, other.windows) for other in groups] for group in groups])
     for view, parts in views.items():
         reference = np.concatenate(parts)
-        nearest = np.where(shared, np.inf, _distances(reference, reference)).min(axis=1)
+        nearest = np.where(shared, np.inf, distances(reference, reference)).min(axis=1)
         nearest = nearest[np.isfinite(nearest)]
         usual = np.quantile(nearest, QUANTILE) if len(nearest) else 0
         calibration[f"{view}_reference"] = reference
         calibration[f"{view}_threshold"] = np.array([max(MARGIN * usual, 1e-6)], np.float32)
     return calibration
+
+
+def _survey(
+    model: Any, labelled: Sequence[Domain], unlabelled: Sequence[Domain], *, most: int
+) -> tuple[Passages, list[_Observed]]:
+    """Return the vetted passages, and about `most` observed windows of the unlabelled ones that match a class."""
+    known = _cut(labelled)
+    unsure = _cut(unlabelled)
+    each = max(most // max(len(unsure), 1), 3)
+    labels = [int(part.labels[0]) for part in known]
+    agreement = [1.0] * len(known)
+    if unsure:
+        sampled = [part.sample(each) for part in unsure]
+        observed = _Observed.of(model, _joined(sampled))
+        passage = np.repeat(np.arange(len(unsure)), [len(part) for part in sampled])
+        for number in range(len(unsure)):
+            votes = np.bincount(observed.logits[passage == number].argmax(axis=1))
+            labels.append(int(votes.argmax()))
+            agreement.append(votes.max() / votes.sum())
+    parts = [*known, *unsure]
+    signatures, loudness = zip(*(pair for side in (known, unsure) for pair in _summarise(side)), strict=True)
+    kept = Passages(
+        signature=np.array(signatures, np.float32),
+        level=np.array(loudness, np.float32),
+        label=np.array(labels),
+        labelled=np.arange(len(parts)) < len(known),
+        condition=np.array([part.store.condition[part.indices[0]] for part in parts], np.int64),
+        recording=np.array([part.store.recording[part.indices[0]] for part in parts], np.int64),
+        unsure=np.array(agreement) < passages.AGREED,
+        unknown=np.zeros(len(parts), bool),
+    ).vetted()
+    if kept.unknown[len(known) :].all():
+        return kept, []
+    return kept, [observed[~kept.unknown[len(known) + passage]]]
+
+
+def _cut(domains: Sequence[Domain]) -> list[Domain]:
+    """Cut the domains of one store into passages, and return some of every class."""
+    if not domains:
+        return []
+    domain = _joined(domains)
+    domain = domain[np.argsort(domain.indices)]
+    classes = np.unique(domain.labels)
+    passages_of_all = []
+    for label in classes:
+        places = np.flatnonzero(domain.labels == label)
+        recordings = np.split(places, np.flatnonzero(np.diff(domain.store.recording[domain.indices[places]])) + 1)
+        room = max(_PASSAGES // len(classes), 2)
+        chosen = [recordings[number] for number in spread(len(recordings), room)]
+        for recording in chosen:
+            count = min(max(len(recording) // _PASSAGE_LENGTH, 1), room // len(chosen))
+            passages_of_all += [domain[part] for part in np.array_split(recording, count)]
+    return passages_of_all
+
+
+def _joined(domains: Sequence[Domain]) -> Domain:
+    indices = np.concatenate([domain.indices for domain in domains])
+    return replace(domains[0], indices=indices, labels=np.concatenate([domain.labels for domain in domains]))
+
+
+def _summarise(parts: Sequence[Domain]) -> list[tuple[np.ndarray, float]]:
+    """Return the signature and the level of each passage of one store."""
+    if not parts:
+        return []
+    store = parts[0].store
+    sampled = [part.sample(passages.WINDOWS) for part in parts]
+    indices = _joined(sampled).indices
+    marks = []
+    loudness = []
+    for block in np.array_split(indices, len(indices) * store.window // 2**21 + 1):
+        windows = store.signals(block)
+        by_image = passages.uses_images(store.transform)
+        marks.append(store.images(block).reshape(len(block), -1) if by_image else spectrum_shape(windows))
+        loudness.append(levels(windows))
+    ends = np.cumsum([len(part) for part in sampled])[:-1]
+    pairs = zip(np.split(np.concatenate(marks), ends), np.split(np.concatenate(loudness), ends), strict=True)
+    return [(rows.mean(axis=0), float(np.median(decibels))) for rows, decibels in pairs]
 
 
 def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
@@ -77,43 +167,19 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     return float(_TEMPERATURES[losses.mean(axis=1).argmin()])
 
 
-def novelty(calibration: Mapping[str, np.ndarray], features: np.ndarray, windows: np.ndarray) -> np.ndarray:
-    """Return each window's distance from the training data over the threshold, in the view where that is larger."""
-    views = {"features": features}
-    if "spectrum_reference" in calibration:
-        views["spectrum"] = spectrum_shape(windows)
-    ratios = [
-        _distances(points, calibration[f"{view}_reference"]).min(axis=1) / calibration[f"{view}_threshold"]
-        for view, points in views.items()
-    ]
-    return np.max(ratios, axis=0).astype(np.float32)
+def _same_bearing(these: Domain, those: Domain) -> np.ndarray:
+    """Mark the pairs of windows from one bearing, or from one file where the bearing is not stated.
+
+    An entry may give all its files one `bearing`, meaning the type. The classes are then what tells bearings apart.
+    """
+    rows = these.store.recordings
+    bearings = [(row["bearing"], row["label"]) if row["bearing"] else row["sha256"] for row in rows]
+    numbers = {bearing: number for number, bearing in enumerate(dict.fromkeys(bearings))}
+    by_window = np.array([numbers[bearing] for bearing in bearings])[these.store.recording]
+    return by_window[these.indices, None] == by_window[those.indices]
 
 
-def spectrum_shape(windows: np.ndarray) -> np.ndarray:
-    """Return (n, 58): the power in equal bands, in decibels about their mean, so that the unit has no effect."""
-    centred = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
-    power = np.abs(np.fft.rfft(centred * np.hanning(windows.shape[1]))[:, 1:]) ** 2
-    width = power.shape[1] // BANDS
-    bands = power[:, : _PASSED * width].reshape(len(power), _PASSED, width).sum(axis=2)
-    levels = 10 * np.log10(bands + _RANGE * bands.max(axis=1, keepdims=True) + 1e-300)
-    return (levels - levels.mean(axis=1, keepdims=True)).astype(np.float32)
-
-
-def _distances(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    # In torch, so that NumPy's pool of threads does not spin against the network's.
-    return torch.cdist(torch.from_numpy(points).double(), torch.from_numpy(reference).double()).numpy()
-
-
-def _same_bearing(these: "Domain", those: "Domain") -> np.ndarray:
-    """Mark the pairs of windows from one bearing, or from one file where the bearing is not stated."""
-    rows, columns = (
-        np.array([row["bearing"] or row["sha256"] for row in side.store.recordings])[side.store.recording[side.indices]]
-        for side in (these, those)
-    )
-    return rows[:, None] == columns
-
-
-def _overlaps(these: "Domain", those: "Domain") -> np.ndarray:
+def _overlaps(these: Domain, those: Domain) -> np.ndarray:
     """Mark the pairs of windows that share samples: they are closer than any new window could be."""
     store, rows, columns = these.store, these.indices[:, None], those.indices
     if store.identity != those.store.identity:

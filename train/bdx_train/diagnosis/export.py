@@ -13,11 +13,13 @@ from torch import nn
 
 from bdx_prep.errors import BdxError
 from bdx_prep.outputs import check_output, write_output
+from bdx_prep.terminal import log
 from bdx_prep.transforms import FAULTS, TRANSFORMS, cwt, stft
 
 from ..runs import EXPORT_KIND, Run
 from .envelope_layers import Angles, Orders
 from .layers import FilterBank, Gadf
+from .predict import knowledge
 
 OPSET = 20
 LAYERS: dict[str, Callable[[Mapping[str, Any], int], nn.Module]] = {
@@ -53,6 +55,9 @@ def export(run: Run, path: str | Path, *, overwrite: bool = False) -> Path:
     deployed = _Deployed(LAYERS[transform["name"]](transform, length), run.model, temperature)
     program = to_onnx(deployed, length, needs=TRANSFORMS[transform["name"]].needs, output="probabilities")
     metadata = {key: stored[key] for key in ("rate", "window", "hop", "transform", "orders")} | {"classes": run.classes}
+    metadata["doubts"] = knowledge(run).doubts
+    for doubt in metadata["doubts"]:
+        log.warning("The run warns: %s", doubt)
     program.model.metadata_props.update({key: json.dumps(value) for key, value in metadata.items()})
     return write_output(path, program.model_proto.SerializeToString(), kind=EXPORT_KIND, overwrite=overwrite)
 

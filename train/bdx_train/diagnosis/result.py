@@ -17,7 +17,7 @@ def _empty() -> np.ndarray:
 class Diagnosis:
     """One recording's result. A file that could not be diagnosed has only `file`, `classes` and `error`.
 
-    An unfamiliar recording has no `label` and no `confidence`: `closest` keeps the network's choice.
+    A recording that earns no `label` has no `confidence` either, and a `reason`. `closest` keeps the network's choice.
     """
 
     file: str
@@ -26,24 +26,43 @@ class Diagnosis:
     familiar: bool | None = None
     agreement: float | None = None  # the share of windows whose own choice is `closest`
     closest: str | None = None  # the class with the highest mean probability
-    novelty: float | None = None  # the median of `novelties`; above 1 is unfamiliar
+    novelty: float | None = None  # the median of the usable windows; above 1 is unfamiliar
     verdict: str | None = None  # of `evidence` on the label: "supports", "contradicts" or "shows nothing"
     error: str | None = None
+    reason: str | None = None  # why there is no label, or what qualifies it
+    stretch: tuple[float, float] | None = None  # seconds; where the fault shows, if only in a part of the recording
+    unknown: bool = False  # like a part of the unlabelled target that matches no class; then not `familiar`
+    orders: dict[str, float] | None = field(default=None, repr=False)  # of the bearing that it was judged as
+    doubts: tuple[str, ...] = field(default=(), repr=False)  # the run's own warnings
     classes: list[str] = field(default_factory=list, repr=False)
     channel: str | None = field(default=None, repr=False)
     rate: float | None = field(default=None, repr=False)  # Hz, after resampling: the unit of `offsets`
     seconds: float | None = field(default=None, repr=False)  # the recording's length
     offsets: np.ndarray = field(default_factory=_empty, repr=False)  # (windows,): each window's first sample
     probabilities: np.ndarray = field(default_factory=_empty, repr=False)  # (windows, classes)
-    novelties: np.ndarray = field(default_factory=_empty, repr=False)  # (windows,): see `calibration.novelty`
+    # (windows,): see `familiarity.novelty`. Infinite where the signal is dead, or like an unknown state.
+    novelties: np.ndarray = field(default_factory=_empty, repr=False)
     # For drawing: at most 4,000 samples, evenly spread over `seconds`, with the peaks kept.
     waveform: np.ndarray = field(default_factory=_empty, repr=False)
     image: np.ndarray = field(default_factory=_empty, repr=False)  # of the middle window, as the network saw it
     evidence: "Evidence | None" = field(default=None, repr=False)  # None without the rpm and the fault orders
 
+    @property
+    def outcome(self) -> str:
+        """The label, or in its place "error", "unknown", "unfamiliar" or "cannot tell"."""
+        if self.error or self.unknown:
+            return "error" if self.error else "unknown"
+        return self.label or ("unfamiliar" if self.familiar is False else "cannot tell")
+
+    @property
+    def bearing(self) -> str | None:
+        """`orders`, as --orders takes them."""
+        return ",".join(f"{fault}={order:.5g}" for fault, order in self.orders.items()) if self.orders else None
+
     def summary(self, *, windows: bool = False) -> dict[str, Any]:
         """Return the result ready for JSON. `windows` adds each window's own result, as `per_window`."""
         names = "file label confidence familiar agreement closest novelty channel rate seconds verdict error"
+        names += " outcome reason stretch orders doubts"
         means = self.probabilities.mean(axis=0, dtype=np.float64).tolist() if len(self.offsets) else []
         return {
             **{name: getattr(self, name) for name in names.split()},

@@ -85,11 +85,10 @@ def _spectrum(evidence: "Evidence") -> Figure:
 @figure_style()
 def draw_charts(diagnosis: "Diagnosis", run: "Run | None" = None) -> dict[str, Figure]:
     """Draw a recording's waveform, image, class over time and, where there is one, envelope spectrum."""
-    charts = {
-        "Waveform": _waveform(diagnosis),
-        "Image of the middle window": _image(diagnosis, run),
-        "Class over time (darker is more probable)": _classes_over_time(diagnosis),
-    }
+    charts = {"Waveform": _waveform(diagnosis)}
+    if len(diagnosis.offsets):  # none where the signal check stopped it
+        charts["Image of the middle window"] = _image(diagnosis, run)
+        charts["Class over time (darker is more probable)"] = _classes_over_time(diagnosis)
     if diagnosis.evidence and len(diagnosis.evidence.spectrum):
         charts["Envelope spectrum (thick lines were found)"] = _spectrum(diagnosis.evidence)
     return charts
@@ -111,4 +110,5 @@ def write_diagnosis_report(
             advance()
     title = f"Diagnosis of {len(diagnoses)} recording{'' if len(diagnoses) == 1 else 's'}"
     values = {"title": title, "diagnoses": diagnoses, "charts": charts, "left_out": left_out, "run": run}
-    return write_page("diagnosis.html", path, overwrite=overwrite, **values)
+    doubts = list(dict.fromkeys(doubt for diagnosis in diagnoses for doubt in diagnosis.doubts))
+    return write_page("diagnosis.html", path, overwrite=overwrite, doubts=doubts, **values)

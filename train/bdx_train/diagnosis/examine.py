@@ -1,0 +1,87 @@
+"""One signal through the check, the windows, a network and the envelope, to the decision. It imports no torch."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bdx_prep import transforms
+from bdx_prep.evidence import envelope
+from bdx_prep.quality import check_signal, lost_band, too_few_turns
+from bdx_prep.readers import Signal
+from bdx_prep.windows import check_samples, resample, slice_windows
+
+from .decision import Knowledge, Observation, decide
+from .familiarity import is_portable, levels, spectrum_shape
+from .passages import uses_images
+from .result import Diagnosis
+
+# (windows, lines) -> images, features and probabilities, each with one row for a window. See `transforms.lines`.
+Network = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
+
+_BLOCK = 64  # windows whose images are in memory at once
+_WAVEFORM = 4000  # points
+
+
+def examine(known: Knowledge, network: Network, signal: Signal, orders: Mapping[str, float] | None) -> Diagnosis:
+    """Diagnose one recording. `orders` are those of its own bearing, where they are known."""
+    stored = known.input
+    transform = stored["transform"]
+    original_rate = signal.known_rate()
+    check_samples(signal.samples)
+    rate = original_rate if original_rate in stored["rates"] else stored["rate"]
+    lines = transforms.lines(transform["name"], rate=rate, rpm=signal.rpm, orders=orders)
+    quality = check_signal(signal.samples, rate=original_rate)
+    samples = resample(quality.samples, rate=original_rate, to=rate)
+    windows = slice_windows(samples, window=stored["window"], hop=stored["hop"])
+    offsets = np.arange(len(windows)) * stored["hop"]
+    seconds = np.add.outer(offsets, [0, stored["window"]]) / rate
+    usable = np.ones(len(windows), bool)
+    for start, stop in np.divide(quality.dead, original_rate):
+        usable[seconds[:, 1].searchsorted(start, side="right") : seconds[:, 0].searchsorted(stop)] = False
+
+    evidence = None
+    if signal.rpm and orders:
+        evidence = envelope(signal.samples, rate=original_rate, rpm=signal.rpm, orders=orders)
+    blank = Diagnosis(
+        signal.file,
+        orders=dict(orders) if orders and evidence else None,
+        doubts=tuple(known.doubts),
+        classes=known.classes,
+        channel=signal.channel,
+        rate=rate,
+        seconds=len(signal.samples) / original_rate,
+        waveform=_outline(quality.samples),
+    )
+    problem = quality.problem or (None if usable.any() else quality.doubt)
+    if signal.rpm and not problem:
+        least = transforms.TRANSFORMS[transform["name"]].turns
+        problem = too_few_turns(stored["window"], rate=rate, rpm=signal.rpm, least=least)
+    if problem:
+        return replace(blank, reason=problem, evidence=evidence)
+
+    blocks = []
+    middle = len(windows) // 2
+    for start in range(0, len(windows), _BLOCK):
+        block = windows[start : start + _BLOCK]
+        images, features, probabilities = network(block, np.tile(lines, (len(block), 1)))
+        spectra = spectrum_shape(block)
+        signatures = images.reshape(len(block), -1) if uses_images(transform) else spectra
+        blocks.append((probabilities, features, spectra, levels(block), signatures))
+        if start <= middle < start + _BLOCK:
+            blank = replace(blank, image=images[middle - start].copy(), offsets=offsets)
+    # A run whose own recordings were resampled alike has learnt what is left of them, and may miss only impacts.
+    as_in_training = original_rate in known.original_rates and not is_portable(transform)
+    unseen = lost_band(quality.samples, rate=original_rate, to=rate, most=np.inf if as_in_training else 0.5)
+    probabilities, features, spectra, loudness, marks = map(np.concatenate, zip(*blocks, strict=True))
+    seen = Observation(seconds, usable, probabilities, features, spectra, loudness, marks, quality, unseen, evidence)
+    return decide(known, seen, blank)
+
+
+def _outline(samples: np.ndarray) -> np.ndarray:
+    """Shorten a signal for drawing to the lowest and highest sample of each stretch, so that no impact is lost."""
+    if len(samples) <= _WAVEFORM:
+        return samples.astype(np.float32)
+    starts = np.linspace(0, len(samples), _WAVEFORM // 2, endpoint=False).astype(np.int64)
+    extremes = np.minimum.reduceat(samples, starts), np.maximum.reduceat(samples, starts)
+    return np.stack(extremes, axis=1, dtype=np.float32).ravel()
