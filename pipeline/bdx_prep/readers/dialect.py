@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 
 from ..errors import BdxError
 from ..text_layout import option
@@ -127,10 +127,11 @@ def find_decimal(separator: str, columns: Sequence[Sequence[str]], decimal: str 
         return Dialect(separator, certain[0], grouped=bool(marked["," if certain[0] == "." else "."]))
     if any(cell.count(",") > 1 for cell in cells) or any(cell.count(".") > 1 for cell in cells):
         return Dialect(separator, "." if any(cell.count(",") > 1 for cell in cells) else ",", grouped=True)
-    for column in columns:
-        if (cell := next((cell for cell in column if "," in cell), None)) and any("," not in c for c in column):
+    for column, mark in product(columns, ",."):
+        with_mark = [cell for cell in column if mark in cell]
+        if with_mark and any(re.fullmatch(r"[-+\u2212]?[1-9]\d{0,2}", cell) for cell in column):
             raise BdxError(
-                f"the comma in {cell!r} could be a decimal mark or stand between thousands. "
+                f"the {mark!r} in {with_mark[0]!r} could be a decimal mark or stand between thousands. "
                 f"Give the decimal mark with {option('decimal')}."
             )
     # A recording that begins with zeros has yet to show its decimal mark; with "," the parser accepts either.

@@ -75,7 +75,8 @@ def _distant_titles(lines: Sequence[str], separator: str, width: int) -> list[st
 
 def _are_units(cells: Sequence[str]) -> bool:
     known = [is_unit(cell) or not split_unit(cell)[0] for cell in cells if cell]
-    return sum(known) > len(known) / 2 or squeeze(cells[0]) in SECONDS
+    after_index = len(known) > 1 and all(known[1:]) and len(cells[1]) > 2  # "Sequence, Volt"
+    return sum(known) > len(known) / 2 or squeeze(cells[0]) in SECONDS or after_index
 
 
 def find_header(

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,11 @@ HEAD_BYTES = 1 << 17  # the table must begin this early, or this soon after the 
 BLOCK_BYTES = 1 << 22
 _FOOTER_LINES = 200
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", "latin_1"]
-_PLAIN_ROW = re.compile(rb"(?=[^\n]*\.)[-+.\deE]+(?:([,;\t])[-+.\deE]+(?:\1[-+.\deE]+){0,62})?\r?\n")
+_PLAIN_START = re.compile(
+    rb"(?:[A-Za-z][ -~\t]*\r?\n)?"  # a header
+    rb"(?P<row>(?=[^\n]*\.)[-+.\deE]+(?:(?P<separator>[,;\t])[-+.\deE]+(?:(?P=separator)[-+.\deE]+){0,62})?)\r?\n"
+)
+_DECIMAL_POINT = re.compile(rb"\.(?:\d\d?\D|\d{4})|\b0\.")  # which cannot stand between thousands
 
 
 def _how(encoding: str, layout: Layout) -> str:
@@ -134,6 +138,8 @@ class _Text:
         self.warnings.clear()
         if layout.cut:
             self.warnings.append(f"line {start - 1:,}, {layout.above[-1][:60]!r}, is no whole row, and was skipped.")
+        if layout.above[-1:] == ['""']:  # how pandas writes a lone NaN, and a spreadsheet an empty row
+            self.warnings.append(f"line {start - 1:,} is an empty cell, and was skipped.")
         if layout.surplus:
             self.set_aside.append(f"line {start:,}, values to the right of the table: {layout.surplus}")
         for what, lines in parser.skipped.items():
@@ -144,40 +150,64 @@ class _Text:
         self.set_aside += _quoted(parser.line + 1, self.footer, "below the table")
 
 
+def _columns(layout: Layout, previews: Mapping[int, np.ndarray], load: Callable[[int], np.ndarray]) -> list[Column]:
+    """Return the table's columns, given their first values and a way to load one."""
+    # A column that repeats one value may be a setting, such as the rate.
+    named = [at for at in previews if layout.names[at] and layout.kinds[at] != "text" and len(previews[at])]
+    settings = facts((layout.names[at], float(previews[at][0])) for at in named if is_constant(previews[at]))
+    time = layout.stated.time
+    if "clock" in layout.kinds:
+        first = zip(layout.cells(layout.rows[0]), layout.kinds, strict=False)
+        time = facts(("timestamp", cell) for cell, usual in first if usual == "clock").time or time
+    stated = Facts(layout.stated.rates + settings.rates, layout.stated.rpm, time)
+    return [
+        Column(
+            name or str(at),
+            partial(load, at),
+            aliases=(split_unit(name)[0],),
+            unit="s" if usual == "clock" else unit,
+            facts=stated,
+            named=bool(name) and not name.isdecimal(),
+            role={"number": None, "clock": "time", "missing": "empty"}.get(usual, "text"),
+            preview=previews[at] if at in previews else np.empty(0),
+        )
+        for at, (usual, name, unit) in enumerate(zip(layout.kinds, layout.names, layout.units, strict=False))
+    ]
+
+
 def _read_plain(opener: Callable[[], IO[bytes]]) -> Contents | None:
-    """Read a small file of nothing but full rows of numbers, or return None. Parsing it proves that it is one.
+    """Read a small file of full rows of numbers, below a header or none; or return None. Parsing proves it is one.
 
     Run-to-failure tests are thousands of such files, and studying one would take longer than parsing it.
     """
     with opener() as file:
         start = file.read(2048)
-        first = _PLAIN_ROW.match(start)
-        if not first or file.seek(0, io.SEEK_END) > BLOCK_BYTES:
+        first = _PLAIN_START.match(start)
+        if not first or not _DECIMAL_POINT.search(start, first.start("row")) or file.seek(0, io.SEEK_END) > BLOCK_BYTES:
             return None
-        file.seek(0)
+        file.seek(first.start("row"))
         data = file.read()
-    separator = (first[1] or b"\t").decode()
-    row = first[0].decode().strip()
-    names = [str(at) for at in range(row.count(separator) + 1)]
+    separator = (first["separator"] or b"\t").decode()
+    cells = first["row"].decode().split(separator)
+    width = len(cells)
+    schema = dict.fromkeys(map(str, range(width)), pl.Float64)
+    layout = Layout(Dialect(separator), [], [], ["number"] * width, [""] * width, [None] * width)
     try:
-        frame = pl.read_csv(
-            data, has_header=False, separator=separator, quote_char=None, schema=dict.fromkeys(names, pl.Float64)
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    series = frame.get_columns()
-    if frame.height <= 64 or any(column.has_nulls() for column in series):
+        frame = pl.read_csv(data, has_header=False, separator=separator, quote_char=None, schema=schema)
+        series = frame.get_columns()
+        if frame.height <= 64 or any(column.has_nulls() for column in series):
+            return None
+        if first.start("row"):
+            layout = find_layout([line.decode() for line in start.splitlines()[:-1][:12]], TextLayout())
+    except (pl.exceptions.PolarsError, BdxError):
         return None
     values = [column.to_numpy() for column in series]
-    cut = "." not in row.partition(separator)[0] and values[0][0] > 0 and values[0][1:HEAD_ROWS].any()
-    if cut and (values[0][1:HEAD_ROWS] % 1).any():  # the first line may begin inside a number
+    may_be_cut = cells[0].isdecimal() and values[0][0] > 0 and (values[0][1:HEAD_ROWS] % 1).any()
+    as_parsed = layout.dialect == Dialect(separator) and layout.kinds == ["number"] * width
+    if may_be_cut or not as_parsed or len(layout.above) != bool(first.start("row")):
         return None
-    columns = [
-        Column(name, in_memory(column), aliases=(name,), named=False, preview=column[:HEAD_ROWS])
-        for name, column in zip(names, values, strict=True)
-    ]
-    layout = Layout(Dialect(separator), [], [], ["number"] * len(names), [], [])
-    return Contents(_how("utf_8", layout), columns)
+    columns = _columns(layout, {at: column[:HEAD_ROWS] for at, column in enumerate(values)}, values.__getitem__)
+    return Contents(_how("utf_8", layout), columns, set_aside=_quoted(1, layout.above, "above the table"))
 
 
 def _along_rows(text: _Text, stated: Facts) -> Contents:
@@ -207,40 +237,22 @@ def read_stream(opener: Callable[[], IO[bytes]], given: TextLayout | None = None
         return plain
     text = _Text(opener, given or TextLayout())
     layout = text.layout
-    stated = layout.stated
     width = len(layout.kinds)
     if (width > 256 and len(layout.rows) <= 64) or (width > 8 and len(layout.rows) == 1 and not any(layout.names)):
-        return _along_rows(text, stated)
+        return _along_rows(text, layout.stated)
     check_width(width)
     numeric = [at for at, usual in enumerate(layout.kinds) if usual in ("number", "clock")]
     previews = dict(zip(numeric, Parser(layout, numeric).preview(), strict=True))
-    # A column that repeats one value may be a setting, such as the rate.
-    settings = facts((layout.names[at], float(v[0])) for at, v in previews.items() if len(v) and is_constant(v))
-    first = split(layout.rows[0], layout.dialect.separator)
-    stamps = [("timestamp", cell) for cell, usual in zip(first, layout.kinds, strict=False) if usual == "clock"]
-    stated = Facts(stated.rates + settings.rates, stated.rpm, facts(stamps).time or stated.time)
-
     if "text" in layout.kinds:
         rows = [split(row, layout.dialect.separator) + [""] * width for row in layout.rows]
         texts = [at for at, usual in enumerate(layout.kinds) if usual == "text"]
         previews |= {at: np.array([cells[at] for cells in rows], object) for at in texts}
 
+    columns = _columns(layout, previews, lambda at: text.load([at])[0])
+
     def load(some: Sequence[Column]) -> list[np.ndarray]:
         return text.load([columns.index(column) for column in some])
 
-    columns = [
-        Column(
-            name or str(at),
-            partial(lambda at: text.load([at])[0], at),
-            aliases=(split_unit(name)[0],),
-            unit="s" if usual == "clock" else unit,
-            facts=stated,
-            named=bool(name) and not name.isdecimal(),
-            role={"number": None, "clock": "time", "missing": "empty"}.get(usual, "text"),
-            preview=previews.get(at, np.empty(0)),
-        )
-        for at, (usual, name, unit) in enumerate(zip(layout.kinds, layout.names, layout.units, strict=False))
-    ]
     return Contents(_how(text.encoding, layout), columns, load, text.warnings, set_aside=text.set_aside)
 
 
