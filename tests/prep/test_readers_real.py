@@ -52,6 +52,15 @@ def test_samples_and_rate(real_data, name):
     assert signal.rate == found.rate == rate
 
 
+def test_adi_files_with_their_longer_first_row(real_data):
+    paths = sorted((real_data / "adi").glob("*.csv"))[::16]
+    assert paths
+    for path in paths:
+        signal = read(path, channel=3)
+        np.testing.assert_array_equal(signal.samples, np.loadtxt(path, delimiter=";", usecols=3))
+        assert signal.rate == 20000
+
+
 def test_the_csv_conversion_equals_its_original(real_data):
     original = read(real_data / "cwru/105.mat", channel="*_DE_time")
     np.testing.assert_array_equal(read(real_data / "formats/cwru-csv/inner007_0_105.csv").samples, original.samples)

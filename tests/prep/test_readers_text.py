@@ -116,7 +116,7 @@ def test_a_missing_value_keeps_its_place(save, cell, row):
     cells[row], expected[row] = cell, np.nan
     table = "time,accel\n" + "".join(f"{t},{c}\n" for t, c in zip(T, cells, strict=True))
     np.testing.assert_array_equal(read(save(table)).samples, expected)
-    if cell and (row or cell != '""'):  # alone on its line, an empty cell is a blank row
+    if cell:  # alone on its line, an empty cell is a blank row
         np.testing.assert_array_equal(read(save("\n".join(["accel", *cells]))).samples, expected)
 
 

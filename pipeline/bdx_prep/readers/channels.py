@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import BdxError
 from ..text_layout import option
-from .contents import Column, Contents
+from .contents import NO_VALUES, Column, Contents
 from .metadata import SECONDS, split_unit, squeeze
 from .rates import middle, unwrap
 
@@ -27,8 +27,9 @@ _OTHER = re.compile(
     r"temp|^t$|温度|humid|press|load|torque|speed|rpm|tach|转速|drehzahl|current|batt|range|gain|sens|unit|rate|^fs$|^sr$"
     r"|id$|label|class|fault|state|status|flag|comment|note|run|axis$|freq|^hp$|^dt$"
 )
-_SPECTRUM = re.compile(r"spectr|spektr|fft|psd|频谱")
+_SPECTRUM = re.compile(r"spe[ck]trum|spectra\b|fft|psd|频谱")
 _FREQUENCY = re.compile(r"f|(?:x|shaft)?(?:freq\w*|fréq\w*|frec\w*|k?hz|cpm|orders?|频率\w*)")
+_LIFELESS = {"constant": "never changes", "empty": "is empty", "text": "holds text, not numbers"}
 _is_split_clock: WeakKeyDictionary[Column, bool] = WeakKeyDictionary()  # by a table's first column
 _CHOOSE = "Choose one with `channel:` in the data set's entry or with --channel."
 
@@ -40,7 +41,8 @@ def _counts_up(values: np.ndarray) -> bool:
     if len(steps) < 5 or np.count_nonzero(steps > 0) < 0.98 * len(steps):
         return False
     usual = middle(steps)
-    return np.count_nonzero((steps > 0.4 * usual) & (steps < 2.5 * usual)) >= 0.8 * len(steps)
+    even = (steps > 0.4 * usual) & (steps < 2.5 * usual)
+    return bool(np.count_nonzero(even) >= 0.8 * len(steps))
 
 
 def names_time(title: str) -> bool:
@@ -189,47 +191,56 @@ def _says_other(column: Column) -> bool:
     return column.named and not _says_vibration(column) and bool(_OTHER.search(squeeze(split_unit(column.name)[0])))
 
 
+def _may_be_the_vibration(column: Column, state: str, chosen: Column) -> bool:
+    """Whether a column whose role is `state` ("constant", "empty" or "text") may be the channel that was meant."""
+    if _says_vibration(column):
+        return True
+    if _says_vibration(chosen) or column.rows != chosen.rows:
+        return False
+    explained = column.named and (_says_other(column) or _may_be_time(column))
+    if _says_other(chosen):
+        return state == "constant" or (column.named and not explained)
+    cells = column.preview if state == "text" and column.preview is not None else ()
+    garbled = len({cell for cell in cells if re.search(r"\d[.,]\d", str(cell))}) > len(cells) / 2
+    return not explained and (state == "constant" or garbled)
+
+
 def _refuse_stand_in(chosen: Column, columns: Sequence[Column]) -> None:
     """Refuse the only live column where one that is dead, empty or unreadable may be the vibration."""
     for column in columns:
-        found = role(column, columns)
-        if column is chosen or found not in ("constant", "empty", "text") or column.rows != chosen.rows:
-            continue
-        cells = column.preview if found == "text" and column.preview is not None else ()
-        garbled = len({cell for cell in cells if re.search(r"\d[.,]\d", str(cell))}) > len(cells) / 2
-        unexplained = not _says_other(column) and not _may_be_time(column) if column.named else True
-        suspect = unexplained and (found == "constant" or garbled or (_says_other(chosen) and column.named))
-        if _says_vibration(column) or (suspect and not _says_vibration(chosen)):
-            state = {"constant": "never changes", "empty": "is empty", "text": "holds text, not numbers"}[found]
+        state = role(column, columns)
+        if column is not chosen and state in _LIFELESS and _may_be_the_vibration(column, state, chosen):
             raise BdxError(
-                f"{_listing([column], columns)} {state}, so its sensor may be dead or its export faulty. If "
-                f"{_listing([chosen], columns)} is the vibration, say so with `channel:` in the entry or --channel."
+                f"{_listing([column], columns)} {_LIFELESS[state]}, so its sensor may be dead or its export faulty. "
+                f"If {_listing([chosen], columns)} is the vibration, say so with `channel:` in the entry or --channel."
             )
 
 
-def _refuse_spectrum(chosen: Column, columns: Sequence[Column]) -> None:
-    """Refuse values against frequency: known by a name, or as amplitudes that are never negative and mostly small."""
-    axis = next(column for column in columns if column.role not in ("text", "empty") and column.rows == chosen.rows)
-    titles = [c for c in (axis, chosen) if c.named and _SPECTRUM.search(c.name.lower())]
-    if not titles and (axis is chosen or (axis.named and _may_be_time(axis))):
-        return
-    if not titles and axis.named:
-        in_hz = _FREQUENCY.fullmatch(squeeze(axis.name)) or squeeze(axis.unit or "") in ("hz", "khz", "cpm")
-        timed = in_hz and any(c.named and role(c, columns) == "time" and names_time(c.name) for c in columns)
-        titles = [axis] if in_hz and not timed and (np.diff(axis.head()) > 0).all() else []
-    values = chosen.head()
-    amplitudes = len(values) > 64 and values.min() >= 0 and 0 < middle(values) < 0.15 * values.max()
-    if titles or (amplitudes and not chosen.named and _counts_up(axis.head())):
-        sign = f"it has the column {titles[0].name!r}" if titles else "its values are never negative, and mostly small"
-        raise BdxError(
-            f"it seems to be a spectrum, against frequency: {sign}. Export the time waveform. "
-            f"If it is one, name its columns, such as time,accel, with {option('names')}."
-        )
+def _is_frequency_axis(column: Column) -> bool:
+    in_hz = _FREQUENCY.fullmatch(squeeze(column.name)) or squeeze(column.unit or "") in ("hz", "khz", "cpm")
+    return bool(in_hz) and len(head := column.head()) > 2 and bool((np.diff(head) > 0).all())
+
+
+def _sign_of_spectrum(chosen: Column, columns: Sequence[Column], by_name: bool) -> str | None:
+    """Say what shows that a column holds values against frequency, if anything does."""
+    if not chosen.named and not columns[0].named:
+        values = chosen.head()
+        amplitudes = len(values) > 64 and values.min() >= 0 and 0 < middle(values) < 0.15 * values.max()
+        has_axis = amplitudes and not columns[0].role and _counts_up(columns[0].head())
+        return "its values are never negative, and mostly small" if has_axis else None
+    if not by_name and _SPECTRUM.search(chosen.name.lower()):
+        return f"its values are called {chosen.name!r}"
+    beside = [c for c in columns if c.named and c.rows == chosen.rows and c.role not in NO_VALUES]
+    axis = next((c for c in beside if not c.role and _is_frequency_axis(c)), None)
+    if axis is None or any(names_time(c.name) and role(c, columns) == "time" for c in beside):
+        return None  # beside a clock, a rising frequency is a run-up
+    return f"it has the axis {axis.name!r}"
 
 
 def choose(contents: Contents, channel: str | int | None, stem: str) -> Column:
     """Return the column that `channel` names, or the only candidate. `stem` is the file's name without extension."""
     columns = contents.columns
+    by_name = False
     if channel is None:
         found = candidates(contents)
         if not found:
@@ -261,5 +272,9 @@ def choose(contents: Contents, channel: str | int | None, stem: str) -> Column:
         found = usable
     if len(found) > 1:
         raise BdxError(f"it has {len(found)} candidate channels: {_listing(found, columns)}. {_CHOOSE}")
-    _refuse_spectrum(found[0], columns)
+    if sign := _sign_of_spectrum(found[0], columns, by_name):
+        raise BdxError(
+            f"it seems to be a spectrum, against frequency: {sign}. Export the time waveform. If this is one, "
+            f"name the columns of a text file, such as time,accel, with {option('names')}."
+        )
     return found[0]

@@ -12,7 +12,7 @@ from ..text_layout import option
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 MISSING = {"", "-", "--", "?", "na", "n/a", "null", "none", "#n/a"}
-ERROR_CELL = r"#[^\sa-z\d.+-][^\sa-z]*"  # a spreadsheet's, in any language: #DIV/0!, #WERT!, #NV, ####
+ERROR_CELL = r"#(?:[^\sa-z\d.+-][^\sa-z]*|\S+[!?])"  # a spreadsheet's, in any language: #DIV/0!, #WERT!, #NV, ####
 COMMENTS = ("#", "%", "//", ";")
 # The time of day is all that a rate needs, and unlike the date it can be read only one way.
 CLOCK = r"(?:(\d{1,2}):)?(\d{1,2}):(\d\d(?:[.,:]\d+)?)"
@@ -43,7 +43,7 @@ def split(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = " ".join(line.split())
     # The csv module refuses very long fields, which only a line without quotes is likely to have.
-    quoted = '"' in line and len(line) < 100_000
+    quoted = '"' in line and line.count('"') % 2 == 0 and len(line) < 100_000
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if quoted else line.split(separator)
     return [cell.strip() for cell in cells]
 

@@ -56,18 +56,18 @@ def resembles(cells: Cells, rows: Sequence[Cells]) -> bool:
 def is_damaged_row(lines: Sequence[Cells], kinds: Sequence[str], rows: Sequence[Cells]) -> bool:
     """Whether the first of some lines, which lead away from the table, may be a row rather than a title or a note."""
     cells = lines[0]
-    values = [cell for cell, usual in zip(cells, kinds, strict=False) if usual in ("number", "clock")]
-    words = [cell for cell in values if kind(cell) == "text"]
+    values = [(cell, usual) for cell, usual in zip(cells, kinds, strict=False) if usual in ("number", "clock")]
+    words = [cell for cell, usual in values if kind(cell) not in (usual, "missing")]
     if not words or cells[0].startswith(COMMENTS) or len(cells) < len(kinds):
         return False
     repeated = len(lines) == 3 and lines[0] == lines[1] == lines[2]
     if repeated or all(_NO_READING.fullmatch(word.lower()) for word in words):
         return True
-    numbers = [cell for cell in values if kind(cell) == "number"]
+    numbers = [cell for cell, _ in values if kind(cell) == "number"]
     spoilt = re.fullmatch(r"[^\d:=]*(\d+[.,]\d\d+)\D*", words[0]) if len(values) == 1 else None  # "about 0.35"
     if spoilt and not _SUMMARY.match(words[0].lower()):
-        setting = preamble_facts(words, Dialect("\t")) != Facts()
-        return not setting and any(_decimals(spoilt[1]) == _decimals(cell) for cells in rows for cell in cells)
+        states_something = preamble_facts(words, Dialect("\t")) != Facts()
+        return not states_something and any(_decimals(spoilt[1]) == _decimals(cell) for cells in rows for cell in cells)
     numbered = numbers in ([str(n + first) for n in range(len(numbers))] for first in (0, 1))  # "time, 1, 2, 3"
     setting = _SUMMARY.match(words[0].lower()) or facts([(words[0], number) for number in numbers]) != Facts()
     fills_a_row = len(words) == 1 and len(numbers) == len(values) - 1 > 0 and not any(cells[len(kinds) :])

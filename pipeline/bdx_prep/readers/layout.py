@@ -42,8 +42,12 @@ class Layout:
         cells = self.cells(line)
         return is_row(cells, self.kinds) and not may_be_comment(cells)
 
-    def check_footer(self, lines: Sequence[str]) -> None:
-        """Refuse lines below the table if the first may be a damaged row."""
+    def check_end(self, last: str, lines: Sequence[str]) -> None:
+        """Refuse a last row that has ended without all its cells, or lines below it that may begin with a row."""
+        if self.dialect.separator == " " and len(self.cells(last)) < len(self.kinds):
+            raise BdxError(
+                f"its last row, {last[:60]!r}, does not have {len(self.kinds)} values. Correct or remove it."
+            )
         table = [self.cells(line) for line in lines[:3]]
         if is_damaged_row(table, self.kinds, [self.cells(row) for row in self.rows[-200:]]):
             raise BdxError(
@@ -179,6 +183,11 @@ def _find_start(
             f"line {start:,}, {lines[start - 1][:60]!r}, has text where a number belongs. Correct or remove it, "
             f"or pass over the first {start:,} lines with {option('skip_lines')}."
         )
+    if start and set(map(kind, table[start - 1])) == {"number"} and len(table[start - 1]) < len(kinds):
+        start -= resembles(table[start - 1], later)  # too short to be found as a row, but written like one
+    # pandas writes a lone NaN as "", and so do some programs an empty row below a title.
+    if start and lines[start - 1] == '""' and len(" ".join(lines[: start - 1]).split()) <= 1:
+        return start - 1, False
     cut = start + 1 < len(table) and is_cut(table[start], later)
     if cut and not any(find_header(lines[:start], table[start], separator, kinds)[0]):
         return start + 1, True

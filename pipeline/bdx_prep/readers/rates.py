@@ -68,13 +68,12 @@ def _jumps(times: np.ndarray, rows: np.ndarray, tick: float) -> np.ndarray:
 
 
 def _resolution(times: np.ndarray) -> float:
-    """Return the smallest step that the clock can show where its values are largest."""
-    last = times[np.isfinite(times)][-256:]
-    top = float(np.abs(last).max())
+    """Return the smallest step that some finite stamps can show."""
+    top = float(np.abs(times).max(initial=0))
     noise = 4 * float(np.spacing(top))
     single = 1.2e-7 * top if top < 1e6 else 0.0  # it may have been counted in single precision
     for power in range(9, -13, -1):
-        digits = np.diff(last) / 10.0**power
+        digits = np.diff(times) / 10.0**power
         if digits.round().any() and np.abs(digits - digits.round()).max() <= 1e-6 + noise / 10.0**power:
             return max(10.0**power, single)
     return single
@@ -87,7 +86,8 @@ def _lost_or_doubled(times: np.ndarray, rows: np.ndarray, tick: float) -> np.nda
     rows = rows[np.isin(((times[rows + 1] - times[rows]) / tick).round(), (0, 2))]
     if not even or not len(rows):
         return rows[:0]
-    resolution = _resolution(times[-_BLOCK:])
+    ends = (times[:8], times[:256], times[-256:], times[-8:])  # it is coarsest where its values are largest
+    resolution = max(_resolution(end[np.isfinite(end)]) for end in ends)
     if resolution < tick / 2.5 or (len(rows) < 3 and resolution <= 1.01 * tick):
         return rows
     # Rounding to a coarse clock does the same, but then the stamps stay within one step of a line.
@@ -126,7 +126,8 @@ def from_clock(times: np.ndarray, seconds: float | None, name: str) -> Rate | No
     odd = _odd_steps(times, tick)
     jumps = _jumps(times, odd, tick) if len(odd) else odd
     jump = int(jumps[0]) if len(jumps) else None
-    lost = _lost_or_doubled(times, odd, tick) if len(odd) > len(jumps) else ()
+    doubt: str | None
+    lost = _lost_or_doubled(times, odd, tick) if len(odd) > len(jumps) else odd[:0]
     if len(lost):
         hz = 1 / (float(steps[np.abs(steps - tick) < tick / 2].mean()) * (seconds or 1.0))
         doubt = (

@@ -90,7 +90,7 @@ class Parser:
         types = [pl.Float64 if at in self.wanted and at not in clocks else pl.String for at in range(self.width)]
         try:
             frame = self._frame(block, types, sorted(self.wanted))
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):  # it panics on a quote alone in a cell
             return None
         for at in clocks:
             frame = frame.with_columns(_seconds_like(pl.col(str(at)), frame[str(at)][0] or ""))
@@ -125,7 +125,7 @@ class Parser:
         full_row = self.separator.encode() * width + b"\n"  # polars takes the number of columns from the first row
         try:
             frame = self._frame(full_row + block, [pl.String] * (width + 1), None)
-        except pl.exceptions.ComputeError as error:
+        except (pl.exceptions.ComputeError, pl.exceptions.PanicException) as error:
             raise BdxError(f"a quote after line {self.line:,} is not closed properly. Correct or remove it.") from error
         empty_quotes = pl.col("0").is_not_null() & (pl.col("0") == "") & (width == 1)  # how pandas writes a lone NaN
         frame = frame.select(pl.all().str.strip_chars().fill_null(""), quoted=empty_quotes)

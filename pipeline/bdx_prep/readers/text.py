@@ -96,7 +96,7 @@ class _Text:
             footer.insert(0, line)
             end = start - 1
         if footer:
-            self.layout.check_footer(footer)
+            self.layout.check_end(line, footer)
         self.footer = footer
         return block[:end].rstrip(b"\r\0\x1a")
 
