@@ -133,7 +133,7 @@ def _without_foreign(
 ) -> tuple[list[Match], dict[str, str]]:
     """Drop the paths that bear one catalogue file's name and another's checksum. Also return what each of them is."""
     kept = []
-    foreign = {}
+    foreign: dict[str, str] = {}
     for match in matches:
         if match.item.sha256 and not _exact(match, hashes):
             foreign |= {path: owners[hashes[path]] for path in match.paths if hashes[path] in owners}

@@ -7,20 +7,24 @@ import tempfile
 import textwrap
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from .catalog import load_entries, load_entry, read_nodes, shipped_path
+from .columns import Columns
 from .download import sha256
 from .errors import BdxError
-from .guessing import Guess, guess_names, plain_number
+from .guessing import Guess, guess_names, inside, plain_number
 from .inventory import list_files
 from .names import brief, natural
 from .outputs import replace_file
-from .readers import find_recordings, read
+from .readers import Part, Signal, find_recordings, read_all
+from .readers.contents import SHORTEST_PART
 from .terminal import log
+from .text_layout import TextLayout
 
 TURNS = 3  # of the slowest shaft in a window
 SHORTEST_WINDOW = 1024
@@ -73,30 +77,71 @@ def _recordings(folder: str | Path) -> dict[str, str]:
 
 
 def propose(
-    folder: str | Path, *, config: Path, rate: float | None = None, channel: str | None = None, speeds: bool = False
+    folder: str | Path,
+    *,
+    config: Path,
+    rate: float | None = None,
+    channel: str | None = None,
+    speeds: bool = False,
+    layout: TextLayout | None = None,
+    columns: Columns | None = None,
 ) -> Proposal:
-    """Propose an entry of `config` for `folder`. One file of each condition and format is opened."""
+    """Propose an entry of `config` for `folder`.
+
+    One file of each condition and format is opened, or every file if their columns hold classes or conditions.
+    """
     urls = _recordings(folder)
     others = [path for path in urls if _NOT_VIBRATION.fullmatch(Path(path).name)]
     others = others if len(others) < len(urls) else []
     guess = guess_names(sorted(urls.keys() - others, key=natural), speeds=speeds)
-    keys = {"raw": _relative(folder, config.parent)} | guess.keys
+    given: dict[str, Any] = {
+        "exclude": sorted({re.sub(r"\d+", "*", Path(path).name) for path in others}),
+        "rate": rate and plain_number(rate),
+        "channel": channel,
+        "layout": layout and layout.stated(),
+    }
     if others:
-        keys["exclude"] = sorted({re.sub(r"\d+", "*", Path(path).name) for path in others})
         log.info(f"Left out, as their names say that they hold no vibration: {brief(others, 3)}.")
-    keys |= {key: value for key, value in (("rate", rate and plain_number(rate)), ("channel", channel)) if value}
-    for note in guess.notes:
-        log.info(note)
+
+    def entry(named: dict[str, Any]) -> dict[str, Any]:
+        stated = given | {"columns": columns and named.get("columns", {}) | columns.stated()}
+        return {"raw": _relative(folder, config.parent)} | named | {key: v for key, v in stated.items() if v}
+
+    @cache
+    def opened(path: str) -> list[_Sample]:
+        signals = read_all(urls[path], channel=channel, rate=rate, layout=layout, columns=columns)
+        return [_sample(signal, guess, path) for signal in signals]
+
+    def parts(path: str) -> list[Part]:
+        return [sample.part for sample in opened(path) if sample.part]
+
+    keys = entry(guess.keys)
+    doubts = guess.doubts
     counts = Counter((placement.label, placement.condition) for placement in guess.placements.values())
+    paths = _one_of_each_kind(guess)
     try:
-        samples = [_open(urls[path], guess, path, rate=rate, channel=channel) for path in _one_of_each_kind(guess)]
+        if any(inside.says_more(parts(path), guess) for path in paths):
+            paths = list(guess.placements)
+            named, counts = inside.from_columns(guess, {path: parts(path) for path in paths})
+            keys = entry(named)
+            doubts = []
+            log.info("The files' own columns tell their recordings apart, and the table counts those.")
+        else:
+            _tell(guess.notes)
+        samples = [sample for path in paths for sample in opened(path)]
     except BdxError as error:
-        return Proposal(keys, {}, counts, str(error), guess.doubts)
+        _tell(guess.notes)
+        return Proposal(keys, {}, counts, str(error), doubts)
     fitted = _fit_windows(samples)
     keys |= {key: value for key, (value, _) in fitted.items()}
     if "window" not in keys and not speeds and any(re.match(r"0?[1-9]\d\d|\d+hz", name, re.I) for _, name in counts):
         log.info("If the conditions are shaft speeds, --speeds says so and fits the window to them.")
-    return Proposal(keys, {key: reason for key, (_, reason) in fitted.items()}, counts, None, guess.doubts)
+    return Proposal(keys, {key: reason for key, (_, reason) in fitted.items()}, counts, None, doubts)
+
+
+def _tell(notes: list[str]) -> None:
+    for note in notes:
+        log.info(note)
 
 
 def _relative(folder: str | Path, home: Path) -> str:
@@ -107,25 +152,26 @@ def _relative(folder: str | Path, home: Path) -> str:
 
 @dataclass(frozen=True)
 class _Sample:
-    """What one opened file shows."""
+    """What one opened recording shows."""
 
     rate: float
     seconds: float
     rpm: float | None
+    part: Part | None
 
 
 def _one_of_each_kind(guess: Guess) -> list[str]:
     first: dict[tuple[str, str], str] = {}
     for path, placement in guess.placements.items():
         first.setdefault((placement.condition, Path(path).suffix.lower()), path)
-    return list(first.values())[:MOST_OPENED]
+    is_a_handful = len(guess.placements) <= 3  # such as train.csv and test.csv, which need not be alike
+    return list(guess.placements if is_a_handful else first.values())[:MOST_OPENED]
 
 
-def _open(url: str, guess: Guess, path: str, *, rate: float | None, channel: str | None) -> _Sample:
-    signal = read(url, channel=channel, rate=rate)
+def _sample(signal: Signal, guess: Guess, path: str) -> _Sample:
     conditions = guess.keys.get("conditions")
     named_rpm = conditions[guess.placements[path].condition].get("rpm") if isinstance(conditions, dict) else None
-    return _Sample(signal.known_rate(), len(signal.samples) / signal.known_rate(), signal.rpm or named_rpm)
+    return _Sample(signal.known_rate(), len(signal.samples) / signal.known_rate(), signal.rpm or named_rpm, signal.part)
 
 
 def _fit_windows(samples: list[_Sample]) -> dict[str, tuple[float, str]]:
@@ -135,9 +181,11 @@ def _fit_windows(samples: list[_Sample]) -> dict[str, tuple[float, str]]:
     if max(sample.rate for sample in samples) > 1.01 * rate:
         fitted["resample"] = plain_number(rate), "the lowest of the files' rates"
     slowest = min((sample.rpm for sample in samples if sample.rpm), default=None)
-    if slowest:
+    shortest = round(min(sample.seconds for sample in samples) * rate)
+    if any(sample.part for sample in samples) and SHORTEST_PART <= shortest < SHORTEST_WINDOW:
+        fitted["window"] = shortest, "the length of the shortest recording"
+    elif slowest:
         turn = 60 * rate / slowest
-        shortest = min(sample.seconds for sample in samples) * rate
         room = 2 ** math.floor(math.log2(1 + shortest / 16))  # leaves windows to test on
         window = int(max(SHORTEST_WINDOW, min(2 ** math.ceil(math.log2(TURNS * turn)), room, LONGEST_WINDOW)))
         fitted["window"] = window, f"{window / turn:.1f} shaft turns at {slowest:g} rpm"

@@ -162,7 +162,7 @@ def _config(
 ) -> dict[str, Any]:
     tested = task.test.store
     rows = [*store.recordings, *(target_store.recordings if target_store is not store else [])]
-    kept = ("file", "sha256", "original_rate", "asked_channel", "rpm", "orders")
+    kept = ("file", "sha256", "original_rate", "asked_channel", "rpm", "orders", "file_sha256", "layout", "columns")
     return {
         "method": method,
         "settings": asdict(settings),
@@ -183,7 +183,7 @@ def _config(
             "channel": _common(tested, "asked_channel"),
             "orders": _common(tested, "orders"),
         },
-        "recordings": [{name: row[name] for name in kept} for row in rows],
+        "recordings": [{name: row[name] for name in kept if name in row} for row in rows],
         "store": {"path": store.url, "dataset": store.dataset, "identity": store.identity},
         "tgt_store": {"path": target_store.url, "dataset": target_store.dataset, "identity": target_store.identity},
         "versions": {name: version(name) for name in ("bdx", "torch", "timm", "numpy", "numba", "PyWavelets", "zarr")},

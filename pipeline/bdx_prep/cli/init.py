@@ -7,8 +7,10 @@ from pathlib import Path
 
 import click
 
+from ..columns import Columns, columns_option
 from ..errors import BdxError
 from ..terminal import print_table
+from ..text_layout import TextLayout, layout_options
 
 
 @click.command()
@@ -16,6 +18,8 @@ from ..terminal import print_table
 @click.option("--name", help="What to call the data set.  [default: the folder's name]")
 @click.option("--rate", type=click.FloatRange(100, 1e9), metavar="HZ", help="Sampling rate, if the files state none.")
 @click.option("--channel", metavar="NAME", help="The channel's name or 0-based column, if there are several.")
+@layout_options
+@columns_option
 @click.option("--speeds", is_flag=True, help="The conditions' names are shaft speeds, in rpm unless marked Hz.")
 @click.option("--config", default="datasets.yaml", metavar="FILE", show_default=True, help="Where the entry is added.")
 @click.option("--force", is_flag=True, help="Write the entry even if the names leave doubt.")
@@ -25,6 +29,8 @@ def init(
     name: str | None,
     rate: float | None,
     channel: str | None,
+    layout: TextLayout | None,
+    columns: Columns | None,
     speeds: bool,
     config: str,
     force: bool,
@@ -44,7 +50,9 @@ def init(
         if name in COMMANDS or name in read_nodes(shipped_path()):
             name = f"my-{name}"
     check_name(name)
-    proposal = propose(folder, config=Path(config), rate=rate, channel=channel, speeds=speeds)
+    proposal = propose(
+        folder, config=Path(config), rate=rate, channel=channel, speeds=speeds, layout=layout, columns=columns
+    )
     counts = proposal.counts
     conditions = sorted({condition for _, condition in counts}, key=natural)
     labels = [*proposal.keys.get("classes", ()), *{label for label, _ in counts if label is None}]

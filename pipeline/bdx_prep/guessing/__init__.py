@@ -1,12 +1,12 @@
 """Guess classes and conditions from the names of files and folders.
 
 `words` lines the paths up as a table, `labels` and `conditions` each pick their columns with the help of `vocabulary`,
-and `patterns` writes the result as an entry's `files`.
+and `patterns` writes the result as an entry's `files`. `inside` adds what the columns of a file say.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +51,7 @@ def guess_names(paths: Sequence[str], *, speeds: bool = False) -> Guess:
         reading = finer if finer.names_states else reading
     placements = _place(reading)
     keys: dict[str, dict[str, Any]] = {
-        "classes": _class_facts(placements),
+        "classes": class_facts(placement.label for placement in placements.values() if placement.label),
         "conditions": _condition_facts(reading, placements, speeds),
     }
     named = {key: facts if any(facts.values()) else list(facts) for key, facts in keys.items()}
@@ -105,9 +105,9 @@ def _place(reading: _Reading) -> dict[str, Placement]:
     return placements
 
 
-def _class_facts(placements: dict[str, Placement]) -> dict[str, dict[str, str]]:
+def class_facts(names: Iterable[str]) -> dict[str, dict[str, str]]:
     """Return the classes, the healthy first, with the fault of each where its name does not say it already."""
-    labels = sorted({placement.label for placement in placements.values() if placement.label}, key=natural)
+    labels = sorted(set(names), key=natural)
     states = {label: vocabulary.state_of_label(label.casefold()) for label in labels}
     if len(set(states.values()) & set(FAULTS)) < 3:  # among A, B and C, B is no ball; beside yes, no is not healthy
         states |= {label: None for label in labels if re.fullmatch(r"(?i:no|\w)\d*", label)}

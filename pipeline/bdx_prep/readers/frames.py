@@ -14,6 +14,7 @@ from .contents import HEAD_ROWS, SHORTEST_PART, SHORTEST_WAVEFORM, Column, check
 from .metadata import facts, split_unit
 
 _TIMESTAMP = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d"
+_MISSING = ["", "null", "none", "na", "n/a"]
 _PADDING = " \t\r\n[](){}\"',;|"
 
 
@@ -37,7 +38,7 @@ def _from_cells(cells: pl.Series) -> pl.Series:
     if mark != ",":
         cells = cells.str.replace_all(",", ".", literal=True)
     items = cells.str.split(mark).list.eval(pl.element().str.strip_chars())
-    missing = pl.element().str.to_lowercase().is_in(["", "null", "none", "na", "n/a"])
+    missing = pl.element().str.to_lowercase().is_in(_MISSING)
     bad = items.list.eval(pl.element().filter(pl.element().cast(pl.Float64, strict=False).is_null() & ~missing))
     if len(rows := (bad.list.len() > 0).arg_true()):
         raise BdxError(
@@ -68,7 +69,7 @@ def _values(series: pl.Series) -> np.ndarray:
 
 
 def _flat(table: pl.LazyFrame) -> pl.LazyFrame:
-    """Spread structs and short lists, such as [x, y, z], over columns, and read timestamps that are text."""
+    """Spread structs and short lists, such as [x, y, z], over columns."""
     spread = []
     for series in table.head(HEAD_ROWS).collect():
         column, name, kind = pl.nth(len(spread)), series.name, series.dtype
@@ -79,11 +80,36 @@ def _flat(table: pl.LazyFrame) -> pl.LazyFrame:
             items = column.arr.to_list() if isinstance(kind, pl.Array) else column
             places = range(len(filled[0]))
             spread.append([items.list.get(at, null_on_oob=True).alias(f"{name}[{at}]") for at in places])
-        elif kind == pl.String and len(filled) and filled.str.contains(_TIMESTAMP).all():
-            spread.append([column.str.to_datetime(time_unit="ns", time_zone="UTC", strict=False)])
         else:
             spread.append([column])
     return table.select(column for columns in spread for column in columns)
+
+
+def _with_times(table: pl.LazyFrame, *, as_text: bool) -> pl.LazyFrame:
+    """Make timestamps a clock, or else text: beside a waveform, each only says when its recording began."""
+    changed = []
+    for series in table.head(HEAD_ROWS).collect():
+        column = pl.selectors.by_name(series.name)
+        filled = series.drop_nulls()
+        if as_text and series.dtype == pl.Datetime:
+            changed.append(column.cast(pl.String))
+        elif not as_text and series.dtype == pl.String and len(filled) and filled.str.contains(_TIMESTAMP).all():
+            changed.append(column.str.to_datetime(time_unit="ns", time_zone="UTC", strict=False))
+    return table.with_columns(changed)
+
+
+def _from_text(cells: pl.Series) -> pl.Series:
+    """Parse numbers that were saved as text."""
+    cells = cells.str.strip_chars()
+    numbers = cells.cast(pl.Float64, strict=False)
+    missing = cells.fill_null("").str.to_lowercase().is_in(_MISSING)
+    rows = (numbers.is_null() & ~missing).arg_true()
+    if len(rows):
+        raise BdxError(
+            f"row {rows[0] + 1:,} has {cells[rows[0]][:60]!r} in {cells.name!r}, where a number belongs. "
+            "Correct or remove that row."
+        )
+    return numbers
 
 
 def sample_columns(names: list[str]) -> list[str]:
@@ -118,17 +144,23 @@ def columns_of_table(table: pl.LazyFrame, samples: list[str] | None = None) -> l
     taken = set(samples)
     others = [at for at, name in enumerate(schema) if name not in taken]
     beside = _flat(table.select(pl.nth(others))) if others else pl.LazyFrame()
-    columns, settings = [], list[tuple[str, object]]()
+    one_to_a_row = bool(samples) or "waveforms" in map(_role, beside.head(HEAD_ROWS).collect())
+    beside = _with_times(beside, as_text=one_to_a_row)
+    columns = []
+    settings: list[tuple[str, object]] = []
 
     def load(at: int, role: str | None) -> np.ndarray:
         series = beside.select(pl.nth(at)).collect().to_series()
-        return _waveforms(series) if role == "waveforms" else _values(series)
+        if role == "waveforms":
+            return _waveforms(series)
+        return _values(_from_text(series) if role is None and series.dtype == pl.String else series)
 
     for at, head in enumerate(beside.head(HEAD_ROWS).collect()):
         role = _role(head)
+        head = head.cast(pl.Float64, strict=False) if role is None and head.dtype == pl.String else head
         preview = np.empty(0) if role in ("waveforms", "empty") else _values(head)
         name, unit = split_unit(head.name)
-        if role is None and is_constant(preview):
+        if role is None and not one_to_a_row and is_constant(preview):
             settings.append((head.name, float(preview[0])))
         if head.dtype == pl.Datetime:
             settings.append(("timestamp", str(head[0])))
@@ -154,4 +186,8 @@ def _role(head: pl.Series) -> str | None:
         return "empty"
     if kind.is_temporal() and kind != pl.Date:
         return "time"
-    return "waveforms" if kind == pl.String and len(filled) and is_waveform(filled[0]) else "text"
+    if kind != pl.String or not len(filled):
+        return "text"
+    if filled.str.contains(r"^[-+]?\d*\.\d+(?:[eE][-+]?\d+)?$").sum() > len(filled) / 2:
+        return None
+    return "waveforms" if is_waveform(filled[0]) else "text"

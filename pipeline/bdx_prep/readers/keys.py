@@ -167,7 +167,8 @@ def _recognise(contents: Contents, table: Sequence[Column], column: Column, valu
         is_a_signal = values.dtype.kind != "U" and len(np.unique(values)) <= len(cuts) / 2  # that began with silence
         return None if is_a_signal else kind
     if len(values) / (len(cuts) + 1) < _FEWEST_ROWS:
-        if kind != "label":
+        is_a_signal = values.dtype.kind != "U" and len(np.unique(values)) >= _FEWEST_ROWS
+        if kind != "label" or is_a_signal:
             return None
         raise BdxError(
             f"its {column.name!r} column changes every few rows, so the rows are shuffled, or are features and not "

@@ -102,6 +102,7 @@ def _one_to_a_row(contents: Contents, table: Sequence[Column], found: Sequence[K
     for row in range(count):
         part = _part("" if count == 1 or is_one_of_each else f"row {row + 1}", row, found)
         settings = [(key.column.name, key.text(row)) for key in found]
+        settings += [("timestamp", key.text(row)) for key in found if key.column.role == "text"]
         columns = []
         for column, cells in waveforms.items():
             name = _channel_name(axis.text(row), column, len(waveforms)) if axis else column.name
