@@ -22,6 +22,7 @@ from .store import Store, default_path, layout
 from .store.draft import Draft, drafting, tidy, write_shard
 from .store.shards import WINDOWS
 from .terminal import log
+from .transforms.migration import for_identity
 from .windows import slice_windows
 
 MOST_WINDOWS = 2_000_000_000
@@ -53,6 +54,8 @@ def build(dataset: str, **options: Any) -> Store:
             if store := _current(out, inputs, settings):  # another build may have ended since the first look
                 draft.discard()
                 return store
+            if not settings.overwrite and layout.holds_store(draft.fs, draft.target):
+                log.info("%s is damaged or lacks skipped files, and will be built again.", out)
             share = min(staging.ROOM // len(inventory.sources), staging.LARGEST_SHARE)
             stage = Stage(draft, 0 if settings.scheduler else share)
             attributes = _prepare(stage, workers, entry, inventory, settings, transform)
@@ -82,7 +85,7 @@ def _inputs(entry: Entry, inventory: Inventory, settings: BuildSettings, transfo
     if any(source.columns for source in inventory.sources):  # these facts reach a recording only once it is read
         inputs.append(entry.model_dump(mode="json", include={"class_facts", "condition_facts", "unlabelled"}))
         inputs += [entry.classes, entry.conditions]
-    return _hash([inputs, lengths, transform])
+    return _hash([inputs, lengths, for_identity(transform)])
 
 
 def _identity(inputs: str, skipped: Sequence[Row]) -> str:
@@ -91,13 +94,13 @@ def _identity(inputs: str, skipped: Sequence[Row]) -> str:
 
 
 def _current(out: str, inputs: str, settings: BuildSettings) -> Store | None:
-    if layout.read_attributes(*layout.locate(out)) is None or settings.overwrite:
+    if settings.overwrite or not layout.holds_store(*layout.locate(out)):
         return None
     store = Store(out)
     skipped = store.attributes["skipped"]
     if store.identity != _identity(inputs, skipped):
         raise BdxError(f"{out} was built from other files or settings. Replace it with --overwrite, or give --out.")
-    if (skipped and not settings.skip_bad) or not store.sizes_hold():
+    if (skipped and not settings.skip_bad) or not store.is_whole():
         return None
     log.info("%s is current.", out)
     return store

@@ -102,6 +102,11 @@ def replace_file(path: FilePath, content: Content, *, kind: str | None = None) -
     flush(path.parent)
 
 
+def seal(path: Path, *, kind: str) -> None:
+    """Make `is_untouched` true of a file as it is now."""
+    _set_seal(path, _seal(hashlib.sha256(path.read_bytes()).digest(), kind))
+
+
 def is_temporary(path: Path) -> bool:
     """Say whether a file is what a killed `replace_file` left behind."""
     return path.match(_TEMPORARY.format("*"))
@@ -166,8 +171,8 @@ def _seal(digest: bytes, kind: str) -> int:
     return nanoseconds if nanoseconds % 10**6 else nanoseconds + _TICK
 
 
-def _set_seal(path: Path, seal: int) -> None:
+def _set_seal(path: Path, nanoseconds: int) -> None:
     now = time.time_ns()
-    latest_past = now - (now - seal) % _SECOND
+    latest_past = now - (now - nanoseconds) % _SECOND
     with suppress(OSError):  # some shared folders let nobody set a time
         os.utime(path, ns=(now, latest_past))

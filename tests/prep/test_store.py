@@ -119,3 +119,48 @@ def test_a_newer_format_is_refused(copy):
     (copy / "zarr.json").write_text(json.dumps(root))
     with pytest.raises(BdxError, match="Upgrade bdx"):
         open_store(copy)
+
+
+@pytest.mark.parametrize("file", ["image/c.1.0.0", "label/c.0", "offset/zarr.json"])
+@pytest.mark.parametrize("then", ["nothing", "the time is put back", "it is copied"])
+def test_a_damaged_store_is_built_again_and_never_current(pump, file, then):
+    path = Path(pump(out="a.zarr", max_windows=70).path)
+    before = (path / file).stat()
+    flip(path / file, 0)
+    if then != "nothing":
+        os.utime(path / file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    if then == "it is copied":
+        path = shutil.copytree(path, "b.zarr")
+    assert open_store(path).verify()
+    assert not pump(out=path, max_windows=70).verify()
+
+
+def test_a_store_just_as_it_was_built_is_current_unread(pump, monkeypatch):
+    store = pump(max_windows=5)
+    monkeypatch.setattr(type(store), "verify", None)
+    assert store.is_whole()
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["", "[]", '{"attributes": 1}', '{"attributes": {"creator": "bdx"}}', pytest.param("[" * 10**5, id="deep")],
+)
+def test_damaged_attributes_are_one_message_and_overwrite_mends_them(pump, content):
+    path = Path(pump(max_windows=5).path)
+    (path / "zarr.json").write_text(content)
+    for attempt in (lambda: open_store(path), lambda: pump(max_windows=5)):
+        with pytest.raises(BdxError, match=r"zarr\.json is damaged .* --overwrite"):
+            attempt()
+    assert not pump(max_windows=5, overwrite=True).verify()
+
+
+def test_every_file_is_flushed_before_the_store_is_published(pump, monkeypatch):
+    flushed = set()
+
+    def note(descriptor):
+        if not os.path.exists("a.zarr"):
+            flushed.add(os.fstat(descriptor).st_ino)
+
+    monkeypatch.setattr(os, "fsync", note)
+    path = Path(pump(out="a.zarr").path)
+    assert {part.stat().st_ino for part in (path, *path.rglob("*"))} <= flushed

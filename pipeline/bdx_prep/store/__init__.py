@@ -84,10 +84,10 @@ class Store:
             counts[row["label"], row["condition"]] += row["windows"]
         return counts
 
-    def sizes_hold(self) -> bool:
-        """Say quickly whether every array and shard is there at its full size."""
-        arrays = all(len(self._fs.find(f"{self._root}/{name}")) > 1 for name in layout.MEMBERS)
-        return arrays and all(array.sizes_hold() for array in self._arrays.values())
+    def is_whole(self) -> bool:
+        """Say whether nothing is missing or altered. A folder that is just as its build left it need not be read."""
+        untouched = layout.is_local(self._fs) and layout.is_untouched(self._root)
+        return untouched or not self.verify()
 
     def verify(self) -> list[str]:
         """Read everything, and return one sentence for each missing, truncated or altered part."""

@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
 from ..errors import BdxError
+from ..outputs import flush
 from ..terminal import log
 from . import layout
 from .lock import exclusive, lock_path
@@ -75,12 +76,16 @@ class Draft:
         if not all(array.sizes_hold() for array in self.arrays(attributes).values()):
             raise BdxError(f"Shards are missing from {self.root}. Every worker must see the same storage as this host.")
         layout.write_metadata(fs, self.root, attributes, checksum)
+        if layout.is_local(fs):
+            _flush_tree(self.root)
         confirm()
         check_replaceable(fs, self.target)
         if layout.is_local(fs):
             with suppress(FileNotFoundError):
                 os.rename(self.target, f"{partial}/{_OLD}")
             os.rename(self.root, self.target)
+            flush(os.path.dirname(self.target))
+            layout.seal(self.target)
         else:  # no rename here: withdraw the old store, copy on the server, and mark the copy as whole last
             fs.touch(f"{partial}/{_PUBLISHING}")
             _withdraw(fs, self.target)
@@ -97,7 +102,7 @@ def check_replaceable(fs: "AbstractFileSystem", target: str) -> None:
     if os.path.ismount(target) or target == os.getcwd() if layout.is_local(fs) else "/" not in target:
         raise BdxError(f"A store cannot take the place of {target} itself. Name one inside it: {target}/NAME.zarr.")
     names = _names(fs, target)
-    if layout.read_attributes(fs, target) or fs.exists(f"{target}.partial/{_PUBLISHING}"):
+    if layout.holds_store(fs, target) or fs.exists(f"{target}.partial/{_PUBLISHING}"):
         names -= {layout.ROOT, *layout.MEMBERS, ".DS_Store"}
     if names:
         listed = ", ".join(sorted(names)[:3])
@@ -116,7 +121,7 @@ def drafting(url: str, inputs: str) -> Iterator[tuple[Draft, Callable[[], None]]
                 raise BdxError(f"{partial} is in the way, and bdx did not make it. Move it, or choose another --out.")
             if _OLD in names and not fs.exists(target):  # killed between the two renames
                 os.rename(f"{partial}/{_OLD}", target)
-            if _PUBLISHING in names and not layout.read_attributes(fs, target):
+            if _PUBLISHING in names and not layout.holds_store(fs, target):
                 _withdraw(fs, target)
             _clear(fs, partial, keep=(_MARK, inputs))
             fs.makedirs(partial, exist_ok=True)
@@ -161,7 +166,22 @@ def write_shard(arrays: dict[str, Sharded], shard: int, blocks: Iterable[dict[st
                 checksums[name] += array.append(files[name], block[name])
         for name, array in arrays.items():
             files[name].write(array.index(shard))
+            if layout.is_local(array.fs):
+                _start_flush(files[name])
     return np.array(list(checksums.values()), np.uint32).T
+
+
+def _start_flush(file: BinaryIO) -> None:
+    """Have the disk write a shard while the next one is made, so that `_flush_tree` finds little left to wait for."""
+    if hasattr(os, "posix_fadvise"):
+        file.flush()
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)  # Linux starts writing, and does not wait
+
+
+def _flush_tree(root: str) -> None:
+    paths = [os.path.join(folder, name) for folder, _, files in os.walk(root) for name in (*files, "")]
+    with ThreadPoolExecutor(16) as pool:  # flushes that wait together share the file system's commits
+        list(pool.map(flush, paths))
 
 
 def _names(fs: "AbstractFileSystem", folder: str) -> set[str]:

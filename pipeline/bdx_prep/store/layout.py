@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,10 @@ import fsspec
 import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 
+from .. import outputs
 from ..errors import BdxError
+from ..schema import NUMBER, first_flaw
+from ..transforms.migration import upgraded
 from .shards import WINDOWS, Sharded
 
 if TYPE_CHECKING:
@@ -24,6 +28,28 @@ SHARDED = {"image": ("window", "y", "x"), "signal": ("window", "sample")}
 COLUMNS = ("label", "condition", "recording", "offset", "checksum")
 MEMBERS = (*SHARDED, *COLUMNS)
 MISSING = -2  # the fill value of the columns: no window has it, so a lost chunk cannot pass for class 0
+
+_CLOCK_TICK = 0.01  # seconds: files changed closer together than this may have the same time
+_POSITIVE = range(1, 2**62)
+_ATTRIBUTES = {
+    "format_version": int,
+    "dataset": str,
+    "identity": str,
+    "classes": [str],
+    "conditions": [str],
+    "transform": {"name": str},
+    "image_shape": [_POSITIVE],
+    "rate": NUMBER,
+    "window": _POSITIVE,
+    "hop": _POSITIVE,
+    "recordings": [{"file": str, "sha256": str, "label": str | None, "condition": str, "windows": int, "rate": NUMBER}],
+    "skipped": [{"file": str}],
+}
+
+
+class DamagedStoreError(BdxError):
+    def __str__(self) -> str:
+        return f"{self.args[0]}/{ROOT} is damaged ({self.args[1]}). Build the store again with --overwrite."
 
 
 def locate(url: str | os.PathLike[str]) -> tuple["AbstractFileSystem", str]:
@@ -58,12 +84,56 @@ def sharded(fs: "AbstractFileSystem", path: str, attributes: dict[str, Any]) -> 
 def read_attributes(fs: "AbstractFileSystem", path: str) -> dict[str, Any] | None:
     """Return the attributes of a finished store, or None where there is none."""
     try:
-        attributes = json.loads(fs.cat_file(f"{path}/{ROOT}"))["attributes"]
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        content = fs.cat_file(f"{path}/{ROOT}")
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except Exception as error:  # each backend has its own exceptions
         raise BdxError(f"Cannot reach {address(fs, path)}: {error}. Check the address and your access.") from error
-    return attributes if attributes.get("creator") == "bdx" else None
+    try:
+        attributes = dict(json.loads(content)["attributes"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        attributes = {}
+    if attributes.get("creator") != "bdx":
+        if not all(fs.exists(f"{path}/{name}/{ROOT}") for name in MEMBERS):
+            return None
+        raise DamagedStoreError(address(fs, path), "it is not the JSON that bdx wrote")
+    version = attributes.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        return attributes  # its keys may be others
+    if flaw := first_flaw(attributes, _ATTRIBUTES):
+        raise DamagedStoreError(address(fs, path), flaw)
+    return attributes | {"transform": upgraded(attributes["transform"])}
+
+
+def holds_store(fs: "AbstractFileSystem", path: str) -> bool:
+    """Say whether a finished store of ours is there, damaged or not."""
+    try:
+        return read_attributes(fs, path) is not None
+    except DamagedStoreError:
+        return True
+
+
+def seal(path: str) -> None:
+    """Mark a local store as just written. See `is_untouched`."""
+    time.sleep(_CLOCK_TICK)
+    outputs.seal(Path(path, ROOT), kind=_seal_kind(path))
+
+
+def is_untouched(path: str) -> bool:
+    """Say whether a local store is the very folder that was sealed, and no file in it has changed since."""
+    root = Path(path, ROOT)
+    if not outputs.is_untouched(root, kind=_seal_kind(path)):
+        return False
+    sealed = root.stat().st_ctime_ns
+    folders = [Path(path, name) for name in MEMBERS]
+    if not all(folder.is_dir() for folder in folders):
+        return False
+    parts = (part.stat() for folder in folders for part in (folder, *folder.iterdir()))
+    return all(max(part.st_mtime_ns, part.st_ctime_ns) < sealed for part in parts)
+
+
+def _seal_kind(path: str) -> str:
+    return f"store {os.stat(path).st_ino}"  # a copy may have gone wrong, so it does not inherit the seal
 
 
 def read_column(fs: "AbstractFileSystem", path: str, name: str) -> np.ndarray:

@@ -10,6 +10,7 @@ from bdx_prep import BdxError
 from bdx_prep.outputs import replace_file
 from bdx_prep.schema import NUMBER, first_flaw
 from bdx_prep.transforms import LONGEST
+from bdx_prep.transforms.migration import upgraded
 
 from ..settings import INCIDENTAL
 
@@ -116,6 +117,7 @@ def read_config(folder: Path) -> dict[str, Any] | None:
     with reading(path):
         _check(config, _CONFIG)
         _check(config, _BY_FORMAT[config["format_version"]])
+    config["input"]["transform"] = upgraded(config["input"]["transform"])
     return config
 
 
