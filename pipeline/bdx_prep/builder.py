@@ -81,7 +81,14 @@ def _inputs(entry: Entry, inventory: Inventory, settings: BuildSettings, transfo
     sources = [source.stated() | {"url": None} for source in inventory.sources]
     # An entry's lengths may be seconds or samples: two rates tell which.
     lengths = [settings.window, settings.hop, settings.max_windows, entry.lengths(1e6), entry.lengths(2e6)]
-    inputs = [entry.name, sources, inventory.classes, inventory.conditions, entry.store_rate, settings.native_rate]
+    inputs: list[Any] = [
+        entry.name,
+        sources,
+        inventory.classes,
+        inventory.conditions,
+        entry.store_rate,
+        settings.native_rate,
+    ]
     if any(source.columns for source in inventory.sources):  # these facts reach a recording only once it is read
         inputs.append(entry.model_dump(mode="json", include={"class_facts", "condition_facts", "unlabelled"}))
         inputs += [entry.classes, entry.conditions]

@@ -67,8 +67,15 @@ class Source:
             source = self.with_fields({kind: part.fields[kind] for kind in named})
         if not part.name:
             return source
-        own_hash = hashlib.sha256(f"{self.sha256}:{part.row}".encode()).hexdigest()
+        own_hash = recording_hash(self.sha256, signal)
         return replace(source, file=f"{self.file}[{part.name}]", sha256=own_hash, file_sha256=self.sha256)
+
+
+def recording_hash(file_hash: str, signal: "Signal") -> str:
+    """Return the hash that stands for a recording. The channels of one recording share it."""
+    if signal.part is None or not signal.part.name:
+        return file_hash
+    return hashlib.sha256(f"{file_hash}:{signal.part.row}".encode()).hexdigest()
 
 
 def check_labels(source: Source, signals: list["Signal"]) -> None:

@@ -70,7 +70,7 @@ def _values(series: pl.Series) -> np.ndarray:
 
 def _flat(table: pl.LazyFrame) -> pl.LazyFrame:
     """Spread structs and short lists, such as [x, y, z], over columns."""
-    spread = []
+    spread: list[list[pl.Expr]] = []
     for series in table.head(HEAD_ROWS).collect():
         column, name, kind = pl.nth(len(spread)), series.name, series.dtype
         filled = series.drop_nulls()

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bdx_prep.cli.envelope import bearing_options, parse_orders
+from bdx_prep.columns import Columns, columns_option
 from bdx_prep.errors import BdxError
 from bdx_prep.outputs import check_output
 from bdx_prep.tables import write_csv
 from bdx_prep.terminal import json_option, log, overwrite_option, print_json, print_table
+from bdx_prep.text_layout import TextLayout, layout_options
 
 if TYPE_CHECKING:
     from ..diagnosis.result import Diagnosis
@@ -26,6 +28,8 @@ _TABLE = "diagnosis table"
 @click.argument("inputs", metavar="FILE_OR_FOLDER...", nargs=-1, required=True)
 @click.option("--rate", type=float, help="Sampling rate in Hz, where files state none.")
 @click.option("--channel", help="The channel's name, or its column counted from 0.")
+@layout_options
+@columns_option
 @bearing_options
 @click.option("--config", type=click.Path(), help="The catalogue that --orders names an entry of.")
 @click.option("--windows", is_flag=True, help="Give the result of every window.")
@@ -44,6 +48,8 @@ def predict(
     inputs: tuple[str, ...],
     rate: float | None,
     channel: str | None,
+    layout: TextLayout | None,
+    columns: Columns | None,
     rpm: float | None,
     orders: str | None,
     geometry: str | None,
@@ -66,7 +72,9 @@ def predict(
     check_output(report, kind="diagnosis page", overwrite=overwrite)
     loaded = load_run(run)
     column = int(channel) if channel and channel.isdecimal() else channel
-    diagnoses = loaded.predict(inputs, rate=rate, channel=column, rpm=rpm, orders=bearing)
+    diagnoses = loaded.predict(
+        inputs, rate=rate, channel=column, rpm=rpm, orders=bearing, layout=layout, columns=columns
+    )
 
     header = [*_WINDOW.split(), *(f"p_{name}" for name in loaded.classes)] if windows else _RECORDING.split()
     if as_json:

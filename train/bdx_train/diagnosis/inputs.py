@@ -1,10 +1,10 @@
-"""What `predict` accepts, and how each input becomes a `Signal`."""
+"""What `predict` accepts, and how each input becomes a `Signal` for each recording in it."""
 
 import hashlib
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,12 @@ from typing import Any
 import numpy as np
 
 from bdx_prep import readers
+from bdx_prep.columns import Columns
 from bdx_prep.errors import BdxError
 from bdx_prep.readers import Signal
+from bdx_prep.source import recording_hash
 from bdx_prep.terminal import log
+from bdx_prep.text_layout import TextLayout
 
 Input = str | os.PathLike[str] | np.ndarray | Signal
 
@@ -53,23 +56,45 @@ def _from_array(values: Any, rate: float | None, name: str) -> Signal:
     return Signal(samples if samples.dtype == np.float32 else samples.astype(np.float64), rate, "0", file=name)
 
 
-def recall(file: str, config: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return what the run recorded of a file with this content, or nothing."""
+@dataclass(frozen=True)
+class Reading:
+    """What the user says of how files are read."""
+
+    rate: float | None = None
+    channel: str | int | None = None
+    layout: TextLayout | None = None
+    columns: Columns | None = None
+
+
+def _hash(file: str) -> str:
     if not os.path.isfile(file):
-        return {}
+        return ""
     with open(file, "rb") as content:
-        digest = hashlib.file_digest(content, "sha256").hexdigest()
-    return next((row for row in config["recordings"] if row["sha256"] == digest), {})
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
-def read(
-    file: str, known: Mapping[str, Any], *, rate: float | None, channel: str | int | None, usual: str | int | None
-) -> Signal:
-    """Read a file. `known` is from `recall`, and `usual` is the channel that the run was trained on."""
-    if known:
-        if rate not in (None, known["original_rate"]):
-            log.warning("%s is in the run's data set at %g Hz, and is read so.", file, known["original_rate"])
-        channel = known["asked_channel"] if channel is None else channel
-        signal = readers.read(file, channel=channel, rate=known["original_rate"])
-        return replace(signal, rpm=known["rpm"])
-    return readers.read(file, channel=channel, rate=rate, prefer=usual)
+def read(file: str, given: Reading, config: Mapping[str, Any]) -> list[Signal]:
+    """Return each recording in a file. One of the run's data set is read as it was for the run, whatever its name."""
+    digest = _hash(file)
+    rows = [row for row in config["recordings"] if row.get("file_sha256", row["sha256"]) == digest]
+    if not rows:
+        return readers.read_all(file, prefer=config["input"]["channel"], **vars(given))
+    first = rows[0]
+    if given.rate not in (None, first["original_rate"]):
+        log.warning("%s is in the run's data set at %g Hz, and is read so.", file, first["original_rate"])
+    has_one_rate = "file_sha256" not in first or all(row["original_rate"] == first["original_rate"] for row in rows)
+    signals = readers.read_all(
+        file,
+        channel=first["asked_channel"] if given.channel is None else given.channel,
+        rate=first["original_rate"] if has_one_rate else None,
+        layout=given.layout or (TextLayout(**first["layout"]) if "layout" in first else None),
+        columns=given.columns or (Columns(**first["columns"]) if "columns" in first else None),
+    )
+    by_hash = {row["sha256"]: row for row in reversed(rows)}
+    return [_as_stored(signal, by_hash.get(recording_hash(digest, signal))) for signal in signals]
+
+
+def _as_stored(signal: Signal, row: Mapping[str, Any] | None) -> Signal:
+    if row is None:  # left out of the store
+        return signal
+    return replace(signal, rate=row["original_rate"], rpm=row["rpm"], orders=row["orders"] or signal.orders)

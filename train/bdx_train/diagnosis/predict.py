@@ -10,15 +10,17 @@ import torch
 
 from bdx_prep import transforms
 from bdx_prep.bearings import check_orders, check_rpm
+from bdx_prep.columns import Columns
 from bdx_prep.errors import BdxError
 from bdx_prep.parallel import Workers, at_once
 from bdx_prep.readers import Signal
+from bdx_prep.text_layout import TextLayout
 
 from .. import inference
 from .decision import Knowledge
 from .doubts import UNVETTED
 from .examine import examine
-from .inputs import Input, expand, read, recall
+from .inputs import Input, Reading, expand, read
 from .result import Diagnosis
 
 if TYPE_CHECKING:
@@ -33,47 +35,60 @@ def predict(
     channel: str | int | None = None,
     rpm: float | None = None,
     orders: Mapping[str, float] | None = None,
+    layout: TextLayout | None = None,
+    columns: Columns | None = None,
 ) -> list[Diagnosis]:
     """Diagnose each recording in `inputs`: a file, a folder, a 1-D array, a `Signal`, or a list of those.
 
     `rate` (Hz), `channel` and `rpm` are for recordings that do not settle them. `orders` holds the bearing's fault
-    frequencies in shaft orders, for recordings outside the run's data set. A recording that cannot be read
-    has an `error`, and the others are unaffected.
+    frequencies in shaft orders, for recordings outside the run's data set that state none. A file that holds several
+    recordings gives a diagnosis for each; `layout` and `columns` are those of `bdx_prep.read_all`. A recording that
+    cannot be read has an `error`, and the others are unaffected.
     """
     rpm = None if rpm is None else check_rpm(rpm)
     orders = None if orders is None else check_orders(orders)
     recordings = expand(inputs, rate=rate)
     _ = run.model, run.calibration  # a damaged run is one error, not one for each file
     count, threads = at_once(recordings), torch.get_num_threads()
-    attempt = partial(_attempt, run, knowledge(run), max(threads // count, 1), rate, channel, rpm, orders)
+    reading = Reading(rate, channel, layout, columns)
+    attempt = partial(_attempt, run, knowledge(run), max(threads // count, 1), reading, rpm, orders)
     if len(recordings) == 1:
-        return [attempt(recordings[0])]
+        return attempt(recordings[0])
     try:
-        return Workers(count).map(attempt, [(item,) for item in recordings], description="Diagnosing", apart=True)
+        found = Workers(count).map(attempt, [(item,) for item in recordings], description="Diagnosing", apart=True)
     finally:
         torch.set_num_threads(threads)
+    return [diagnosis for of_file in found for diagnosis in of_file]
 
 
 def _attempt(
     run: "Run",
     learnt: Knowledge,
     threads: int,
-    rate: float | None,
-    channel: str | int | None,
+    reading: Reading,
     rpm: float | None,
     orders: Mapping[str, float] | None,
     item: str | Signal,
-) -> Diagnosis:
+) -> list[Diagnosis]:
+    """Diagnose each recording of one input."""
     torch.set_num_threads(threads)
-    name = item if isinstance(item, str) else item.file
-    try:
-        known = recall(item, run.config) if isinstance(item, str) else {}
-        if isinstance(item, str):
-            item = read(item, known, rate=rate, channel=channel, usual=run.config["input"]["channel"])
-        signal = replace(item, file=name, rpm=rpm or item.rpm)
-        return examine(learnt, partial(_network, run), signal, orders or known.get("orders"))
-    except (BdxError, OSError) as error:
+    file = item if isinstance(item, str) else item.file
+
+    def failed(name: str, error: Exception) -> Diagnosis:
         return Diagnosis(name, classes=run.classes, error=str(error).removeprefix(f"{name}: "))
+
+    try:
+        signals = read(item, reading, run.config) if isinstance(item, str) else [item]
+    except (BdxError, OSError) as error:
+        return [failed(file, error)]
+    diagnoses = []
+    for signal in signals:
+        named = replace(signal, file=signal.name, part=None, rpm=rpm or signal.rpm)
+        try:
+            diagnoses.append(examine(learnt, partial(_network, run), named, orders or signal.orders))
+        except BdxError as error:
+            diagnoses.append(failed(signal.name, error))
+    return diagnoses
 
 
 def knowledge(run: "Run") -> Knowledge:
