@@ -7,8 +7,8 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from .catalog import read_nodes
 from .errors import BdxError, choose
+from .outputs import is_untouched, replace_file
 
 RATE = 12_000
 ORDERS = {"inner": 5.4152, "outer": 3.5848, "ball": 4.7135, "cage": 0.3983}  # a 6205 bearing
@@ -23,6 +23,7 @@ FAULTS = {
 RESONANCES = (2300.0, 3700.0)  # Hz
 # For each speed in rpm: the level of the whole signal, and the noise floor within it.
 CONDITIONS = {1200: (1.0, 0.06), 1800: (1.8, 0.14)}
+_KIND = "simulated catalogue"
 HEADER = "# Simulated recordings, written by bdx_prep.simulate. No real machine was measured.\n"
 
 
@@ -64,19 +65,18 @@ def simulate_rig(
     """
     writers = [choose("format", name, {"mat": _write_mat, "csv": _write_csv}) for name in formats]
     config, recordings = Path(folder) / "datasets.yaml", Path(folder) / "simulated"
-    ours = config.is_file() and config.read_bytes().startswith(HEADER.strip().encode())
-    ours = ours and list(read_nodes(config)) == ["demo"]
+    names = {rpm: f"{{label}}_{rpm}.{formats[i % len(formats)]}" for i, rpm in enumerate(CONDITIONS)}
+    files = "".join(f'    - {{file: "{name}", condition: {rpm}, rpm: {rpm}}}\n' for rpm, name in names.items())
+    entry = (
+        f"{HEADER}demo:\n  title: Simulated rig (not measured)\n  raw: simulated\n  files:\n{files}"
+        f"  rate: {RATE}\n  classes: [{', '.join(FAULTS)}]\n"
+        f"  orders: {{{', '.join(f'{fault}: {order}' for fault, order in ORDERS.items())}}}\n"
+    )
+    ours = is_untouched(config, kind=_KIND) or (config.is_file() and config.read_bytes() == entry.encode())
     if not ours and (config.exists() or recordings.exists()):
         raise BdxError(f"{folder} already has a datasets.yaml or a folder 'simulated' of its own. Give another folder.")
     recordings.mkdir(parents=True, exist_ok=True)
-    names = {rpm: f"{{label}}_{rpm}.{formats[i % len(formats)]}" for i, rpm in enumerate(CONDITIONS)}
-    files = "".join(f'    - {{file: "{name}", condition: {rpm}, rpm: {rpm}}}\n' for rpm, name in names.items())
-    config.write_text(
-        f"{HEADER}demo:\n  title: Simulated rig (not measured)\n  raw: simulated\n  files:\n{files}"
-        f"  rate: {RATE}\n  classes: [{', '.join(FAULTS)}]\n"
-        f"  orders: {{{', '.join(f'{fault}: {order}' for fault, order in ORDERS.items())}}}\n",
-        encoding="utf-8",
-    )
+    replace_file(config, entry, kind=_KIND)
     for i, (rpm, (level, noise)) in enumerate(CONDITIONS.items()):
         for fault in FAULTS:
             for suffix in ("mat", "csv"):

@@ -53,7 +53,7 @@ def test_the_rig_replaces_only_its_own_files(tmp_path):
     assert CliRunner().invoke(main, [str(tmp_path), "--seconds", "0.1"]).stdout == f"{tmp_path / 'datasets.yaml'}\n"
     config = simulate_rig(tmp_path, seconds=0.1, formats=["csv"])
     assert {path.suffix for path in (tmp_path / "simulated").iterdir()} == {".csv"}
-    for text in (config.read_text() + "pump:\n  files: a.csv\n", "# mine\n"):
+    for text in (config.read_text() + "  window: 2048\n", config.read_text() + "pump:\n  files: a.csv\n", "# mine\n"):
         config.write_text(text)
         with pytest.raises(BdxError, match="another folder"):
             simulate_rig(tmp_path, seconds=0.1)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from ..columns import Columns, columns_option
-from ..terminal import json_option, log, print_json, print_table
+from ..terminal import json_option, log, print_json, print_table, printable
 from ..text_layout import TextLayout, layout_options
 
 _SHOWN = 30  # of the lines set aside
@@ -55,7 +55,7 @@ def inspect(
         "Orders": ", ".join(f"{fault}={order:.4g}" for fault, order in (found.orders or {}).items()),
         "Started": found.time,
     }
-    click.echo("".join(f"{label:<9}{value}\n" for label, value in lines.items() if value))
+    click.echo(printable("".join(f"{label:<9}{value}\n" for label, value in lines.items() if value)))
     rows = []
     for c in found.channels:
         hz = (rate or c.rate) if c.role == "signal" else None
@@ -67,4 +67,4 @@ def inspect(
         shown = list(found.set_aside)
         if len(shown) > _SHOWN:  # the lines nearest the table matter most
             shown = [f"{len(shown) - _SHOWN:,} more, which --json lists", *shown[-_SHOWN:]]
-        click.echo("\n".join(f"  {line}" for line in shown))
+        click.echo(printable("\n".join(f"  {line}" for line in shown)))

@@ -6,7 +6,7 @@ import click
 
 import bdx_prep
 from bdx_prep.options import options
-from bdx_prep.terminal import json_option, print_json, print_table
+from bdx_prep.terminal import json_option, print_json, print_table, printable
 
 from ..settings import TrainSettings, checked, foreign_settings
 
@@ -60,12 +60,13 @@ def evaluate(run: str, as_json: bool, **settings: Any) -> None:
 
 
 def _print_metrics(metrics: dict[str, Any]) -> None:
-    click.echo(metrics["summary"])
+    click.echo(printable(metrics["summary"]))
     recalls = ["" if value is None else f"{value:.1%}" for value in metrics["recall"]]
     shares = [f"{value:.1%}" for value in metrics["predicted_share"]]
     rows = zip(metrics["classes"], recalls, metrics["support"], shares, strict=True)
     print_table(["class", "recall", "labelled windows", "share of predictions"], rows)
     if areas := metrics.get("auroc"):
-        click.echo("AUROC over recordings: " + ", ".join(f"{name} {area:.2f}" for name, area in areas.items()))
+        listed = ", ".join(f"{name} {area:.2f}" for name, area in areas.items())
+        click.echo(printable(f"AUROC over recordings: {listed}"))
     for warning in metrics["warnings"]:
-        click.echo(f"Warning: {warning}")
+        click.echo(printable(f"Warning: {warning}"))

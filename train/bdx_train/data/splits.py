@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from bdx_prep import BdxError, Store
+from bdx_prep.transforms import check_known
 
 from ..settings import names
 
@@ -83,6 +84,7 @@ def select(store: Store, conditions: str | None, classes: Sequence[str], *, by_f
 def check_match(store: Store, expected: Mapping[str, Any], *, what: str, rate: bool = True) -> None:
     """Refuse a store whose images mean something else than those of `what`."""
     transform = expected["transform"]
+    check_known(transform)  # otherwise no store built today could match
     if store.transform == transform and (
         not rate or (store.rate, store.window) == (expected["rate"], expected["window"])
     ):

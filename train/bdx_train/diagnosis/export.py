@@ -16,7 +16,8 @@ from bdx_prep.outputs import check_output, write_output
 from bdx_prep.terminal import log
 from bdx_prep.transforms import FAULTS, TRANSFORMS, cwt, stft
 
-from ..runs import EXPORT_KIND, Run
+from ..runs import Run
+from ..runs.layout import EXPORT_KIND
 from .envelope_layers import Angles, Orders
 from .layers import FilterBank, Gadf
 from .predict import knowledge

@@ -111,8 +111,8 @@ def draw_confusion(run: Run) -> Figure:
     name_points = min(max(0.9 * cell_points, _SMALLEST_TEXT), 9)
     named = range(0, len(names), math.ceil(name_points / cell_points))
     labels = [names[number] for number in named]
-    slant = {"rotation": 45, "ha": "right"} if cell_points > 13 else {"rotation": 90, "ha": "right", "va": "center"}
-    axes.set_xticks(named, labels, size=name_points, rotation_mode="anchor", **slant)
+    slant: dict[str, Any] = {"rotation": 45} if cell_points > 13 else {"rotation": 90, "va": "center"}
+    axes.set_xticks(named, labels, size=name_points, ha="right", rotation_mode="anchor", **slant)
     axes.set_yticks(named, labels, size=name_points)
     axes.spines[:].set_visible(True)
     size = min(8 if counts.max() < 10_000 else 5, 1.6 * cell_points / len(str(counts.max())), 0.7 * cell_points)

@@ -17,7 +17,6 @@ from bdx_prep.tables import read_csv
 from ..data.provenance import Seen
 from ..settings import SUPERVISED
 from . import layout
-from .layout import EXPORT_KIND as EXPORT_KIND
 
 if TYPE_CHECKING:
     from torch import Tensor
