@@ -193,7 +193,7 @@ def _objections_to_sound(
     if seen.unseen:
         found.append(seen.unseen)
     if known.sound[chosen] and (excess := _excess_level(known, seen)):
-        found.append(f"It is {excess:.0f} dB louder than the run's sound bearings, and sounds unlike them.")
+        found.append(f"It is {excess:.0f} dB louder than the run's sound bearings, and unlike them. Check the unit.")
     if doubts.holds(known.doubts, doubts.INACCURATE):
         found.append("The run is often wrong on its own validation windows.")
     if likeness.unsure:
