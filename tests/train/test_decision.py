@@ -112,6 +112,18 @@ def test_a_dead_sensor_is_not_healthy(portable, samples, cause):
     assert cause in diagnosis.reason
 
 
+def test_a_table_of_windows_names_a_recording_that_has_none(run, tmp_path):
+    np.save(tmp_path / "stuck.npy", 512.0 + (NOISE > 0))
+    words = ["predict", str(run.path), str(tmp_path / "stuck.npy"), "--rate", "12000", "--windows"]
+    assert "flat or stuck" in CliRunner().invoke(Commands(commands=[predict]), words).stderr
+
+
+def test_order_images_show_a_fault_in_part_of_a_recording(portable):
+    (diagnosis,) = portable.predict(np.where(TIME > 5.3, INNER, NORMAL), **BEARING)
+    assert diagnosis.label == "inner"
+    assert diagnosis.stretch == pytest.approx((5.3, 8), abs=1.4)  # a window's length
+
+
 def test_sentinels_do_not_hide_a_fault(run, portable):
     marked = np.where(np.arange(len(TIME)) % 12_000 == 5000, -9999, INNER)
     for model in (run, portable):

@@ -81,6 +81,9 @@ def predict(
         print_json([diagnosis.summary(windows=windows) for diagnosis in diagnoses])
     elif windows and not csv_path:
         print_table(header, ([f"{c:.4f}" if isinstance(c, float) else c for c in r] for r in _rows(diagnoses, header)))
+        for diagnosis in diagnoses:
+            if diagnosis.reason:
+                log.warning("%s (%s): %s", diagnosis.file, diagnosis.outcome, diagnosis.reason)
     else:
         print_table(["file", "diagnosis", "confidence", "agreement", "envelope", "note"], map(_words, diagnoses))
         for orders_used in dict.fromkeys(diagnosis.bearing for diagnosis in diagnoses if diagnosis.bearing):
