@@ -1,58 +1,29 @@
 """Check the CUDA path, and time it against a plain loop. Needs no network: simulated recordings, random weights.
 
 python benchmarks/gpu_check.py                 on a CUDA host
-python benchmarks/gpu_check.py --rehearse      the same code on the CPU, at a small size
+python benchmarks/gpu_check.py --rehearse      the same checks on the CPU, with small timings
 """
 
 import argparse
-import copy
 import tempfile
-import time
 from pathlib import Path
 
-import numpy as np
 import torch
+from gpu_setup import Setup, simulated_store
+from gpu_speed import speed
 
-import bdx_prep
 import bdx_train
-from bdx_prep.simulate import simulate_rig
-from bdx_train import presets
-from bdx_train.data.stream import Stream
-from bdx_train.data.task import make_task
-from bdx_train.loop import Trainer
-from bdx_train.methods import METHODS
-from bdx_train.methods.base import Outputs
-from bdx_train.models import build_model
-from bdx_train.settings import TrainSettings
+from bdx_prep import BdxError
+from bdx_train.devices import has_bfloat16, pick_device
+
+MOST_LOSS_GAP = 0.05
+MOST_GRADIENT_GAP = 0.05
+LEAST_ACCURACY = 0.95
+# ResNeSt-50's blocks and recipe, at a size whose result on the CPU is known.
+SMALL_SPDSAN = {"backbone": "resnest14d", "image_size": 64, "weights": "none"}
 
 
-class Setup:
-    """The parts of a run, to be stepped by hand."""
-
-    def __init__(self, method, store, **options):
-        where = {"cond": "1200"} if method == "fit" else {"src": "1200", "tgt": "1800"}
-        settings = TrainSettings(**where, **options)
-        self.settings, self.recipe = presets.resolve(method, settings, transform=store.transform["name"])
-        self.task = make_task(method, self.settings, store, store)
-        spec = {"name": self.settings.backbone, "faults": self.task.faults, "image_shape": store.image_shape}
-        torch.manual_seed(0)
-        self.model = build_model(
-            spec | {"image_size": settings.image_size, "kernels": "11,21", "inception": method == "mran"}
-        )
-        self.method = METHODS[method](width=self.model.width, classes=len(self.task.classes))
-
-    def copies(self, device):
-        return copy.deepcopy(self.model).to(device), copy.deepcopy(self.method).to(device)
-
-    def start(self, device, buffer=2**31):
-        streams = [
-            Stream(domain, batch=self.settings.batch, seed=(0, side), device=device, buffer=buffer).batches()
-            for side, domain in enumerate(self.task.training)
-        ]
-        return Trainer(*self.copies(device), self.settings, self.recipe), streams
-
-
-def agreement(method, store, device, **options):
+def loss_gap(method, store, device, **options):
     """Return the median gap between the losses of the CPU and of the device over 8 steps, 5 of them replayed."""
     cpu, losses = torch.device("cpu"), []
     setup = Setup(method, store, steps=40, learning_rate=1e-3, **options)
@@ -66,102 +37,88 @@ def agreement(method, store, device, **options):
     return float((losses[0] - losses[1]).abs().amax(dim=1).median())
 
 
-def gradient_gap(store, device):
-    """Return the relative gap between the two devices' gradients at ResNeSt's first layer, in float64."""
-    setup = Setup("lmmd", store, preset="paper", weights="none", backbone="resnest14d")
-    images, gradients = torch.randn(4, 3, 64, 64, dtype=torch.float64), []
-    for where in (torch.device("cpu"), device):
-        network = setup.copies(where)[0].encoder.model.double()
-        for module in network.modules():
-            if isinstance(module, torch.nn.BatchNorm2d):
-                torch.nn.init.ones_(module.weight)  # a zero here would hide its branch
-        network.forward_features(images.to(where, memory_format=torch.channels_last)).square().mean().backward()
-        gradients.append(next(network.parameters()).grad.cpu())
-    return float((gradients[0] - gradients[1]).norm() / gradients[0].norm())
+def gradient_gap(method, store, device, **options):
+    """Return the largest relative gap of any layer's gradient, between the device and float64 on the CPU."""
+    setup = Setup(method, store, **options)
+    for module in setup.model.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            torch.nn.init.ones_(module.weight)  # a zero here would hide its branch
+    source = setup.task.training[0].sample(8)
+    images = torch.from_numpy(store.images(source.indices))
+    labels = torch.from_numpy(source.labels)
+
+    def gradients(model, where):
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+            torch.nn.functional.cross_entropy(model(images.to(where)), labels.to(where)).backward()
+        return [weight.grad.cpu() for weight in model.parameters() if weight.ndim > 1]
+
+    reference = setup.copies("cpu")[0].double()
+    for module in reference.modules():
+        if isinstance(module, torch.nn.Conv2d):
+            module.register_forward_pre_hook(lambda _, inputs: inputs[0].double())
+    pairs = zip(gradients(reference, "cpu"), gradients(setup.copies(device)[0], device), strict=True)
+    return max(float((exact - found).norm() / exact.norm()) for exact, found in pairs)
 
 
-def rate(step, count, device):
-    """Return steps a second, after a warm-up."""
-    for number in range(warm := min(count, 10)):
-        step(number)
-    torch.get_device_module(device).synchronize()
-    start = time.perf_counter()
-    for number in range(count):
-        step(warm + number)
-    torch.get_device_module(device).synchronize()
-    return count / (time.perf_counter() - start)
+def check_gradients(store, device):
+    """Both networks have padded average pools, whose gradient some releases of torch get wrong on CUDA."""
+    gaps = {
+        "MRAN": gradient_gap("mran", store, device),
+        "ResNeSt": gradient_gap("spdsan", store, device, **SMALL_SPDSAN),
+    }
+    return [verdict(f"{name}'s gradient gap", gap, gap < MOST_GRADIENT_GAP) for name, gap in gaps.items()]
 
 
-def plain_rate(setup, count, device):
-    """What a research script does: float32, eager, torch.optim, and DataLoaders over arrays in memory."""
-    model, method = setup.copies(device)
-    model.to(memory_format=torch.contiguous_format)
-    sgd = setup.recipe.optimiser == "sgd"
-    optimiser = torch.optim.SGD(model.parameters(), 1e-3, 0.9) if sgd else torch.optim.AdamW(model.parameters())
-    loaders = []
-    for domain in setup.task.training:
-        data = torch.utils.data.TensorDataset(
-            torch.tensor(domain.store.images(domain.indices)), torch.tensor(domain.labels)
-        )
-        sampler = torch.utils.data.RandomSampler(data, num_samples=setup.settings.batch * (count + 10))
-        parallel = {"num_workers": 2, "pin_memory": True} if device.type == "cuda" else {}
-        loaders.append(iter(torch.utils.data.DataLoader(data, setup.settings.batch, sampler=sampler, **parallel)))
-    ramp = torch.ones((), device=device)
-
-    def step(_):
-        batches = [[tensor.to(device, non_blocking=True) for tensor in next(loader)] for loader in loaders]
-        features = model.features(torch.cat([images for images, _ in batches]))
-        optimiser.zero_grad()
-        sum(method(Outputs(features, model.classify(features), batches[0][1]), ramp).values()).backward()
-        optimiser.step()
-
-    return rate(step, count, device)
+def check_losses(cwt, gadf, device):
+    stores = dict.fromkeys(("source-only", "lmmd", "dan", "daan", "mran"), cwt) | {"fit": gadf}
+    gaps = {method: loss_gap(method, store, device) for method, store in stores.items()}
+    return [verdict(f"{method}'s loss gap", gap, gap < MOST_LOSS_GAP) for method, gap in gaps.items()]
 
 
-def speed(name, setup, count, device):
-    plain = plain_rate(setup, count, device)
-    trainer, streams = setup.start(device)
-    ours = rate(lambda n: trainer.step(n, [next(s) for s in streams]), count, device)
-    same = [next(s) for s in streams]
-    unfed = rate(lambda n: trainer.step(n, same), count, device)
-    _, pooled = setup.start(device, buffer=48 * 2**20)
-    streamed = rate(lambda n: trainer.step(n, [next(s) for s in pooled]), count, device)
-    print(
-        f"{name}: {ours:.1f} steps/s, plain loop {plain:.1f}, {ours / plain:.2f} times as fast (goal 3). "
-        f"Time lost to data, against repeating one batch: {1 - ours / unfed:.1%} resident, "
-        f"{1 - streamed / unfed:.1%} streamed (goal 2%)."
-    )
+def check_transfer(store, device, folder):
+    """Train whole runs, as the command does, and judge them on the target."""
+    task = {"store": store.path, "src": "source", "tgt": "target", "device": str(device), "report": False}
+    runs = {
+        "lmmd": bdx_train.train("lmmd", out=folder / "lmmd", **task),
+        "spdsan": bdx_train.train("spdsan", out=folder / "spdsan", steps=200, **SMALL_SPDSAN, **task),
+    }
+    accuracies = {method: run.accuracy() for method, run in runs.items()}
+    return [
+        verdict(f"{method}'s accuracy on the target", accuracy, accuracy >= LEAST_ACCURACY)
+        for method, accuracy in accuracies.items()
+    ]
+
+
+def verdict(what, value, holds):
+    print(f"{'ok' if holds else 'FAILED':<8}{what}: {value:.4f}", flush=True)
+    return holds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rehearse", action="store_true")
-    parser.add_argument("--compile", action="store_true", help="also time the paper preset under torch.compile")
+    parser.add_argument("--compile", action="store_true", help="also time SPDSAN under torch.compile")
     arguments = parser.parse_args()
     small = arguments.rehearse
-    if not (small or torch.cuda.is_available()):
-        raise SystemExit("torch sees no GPU. To try this script on the CPU, add --rehearse.")
-    device = torch.device("cpu") if small else torch.device("cuda", 0)
-    print(f"{'CPU rehearsal' if small else torch.cuda.get_device_name()}, torch {torch.__version__}.")
-    print("The recordings are simulated and the weights start at random.")
-    paper = {"preset": "paper", "weights": "none"} | ({"backbone": "resnest14d", "image_size": 32} if small else {})
-    with tempfile.TemporaryDirectory() as folder:
-        rig = simulate_rig(folder, seconds=2 if small else 20, formats=("mat",))
-        cwt, gadf = (bdx_prep.build("demo", config=rig, transform=t, out=Path(folder, t)) for t in ("cwt", "gadf"))
-        gaps = {m: agreement(m, cwt, device, preset="compact") for m in ("source-only", "lmmd", "dan", "daan", "mran")}
-        gaps |= {"fit": agreement("fit", gadf, device), "ResNeSt gradient": gradient_gap(cwt, device)}
-        print("Gaps between CPU and GPU:", ", ".join(f"{name} {gap:.4f}" for name, gap in gaps.items()))
-        speed("paper preset", Setup("lmmd", cwt, **paper), 2 if small else 150, device)
+    try:
+        device = pick_device("cpu" if small else "cuda")
+    except BdxError as error:
+        raise SystemExit(f"{error} For this script, that is --rehearse.") from None
+    precision = "bfloat16" if has_bfloat16(device) else "float32"
+    name = "CPU rehearsal" if small else torch.cuda.get_device_name()
+    print(f"{name}, torch {torch.__version__}, ResNeSt in {precision}. Simulated recordings, random weights.")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        cwt = simulated_store(folder, "cwt")
+        gadf = simulated_store(folder, "gadf")
+        held = check_gradients(cwt, device) + check_losses(cwt, gadf, device) + check_transfer(cwt, device, folder)
+        spdsan = (SMALL_SPDSAN if small else {"weights": "none"}) | {"precision": precision}
+        speed("SPDSAN", Setup("spdsan", cwt, **spdsan), 2 if small else 150, device)
         speed("SA-MSDSCNN", Setup("fit", gadf, steps=2000), 2 if small else 600, device)
         if arguments.compile:
-            speed("paper preset, compiled", Setup("lmmd", cwt, compile=True, **paper), 150, device)
-        options = {"steps": 3 if small else 1000, "device": str(device), "out": Path(folder, "run"), "report": False}
-        run = bdx_train.train("lmmd", store=cwt.path, src=1200, tgt=1800, **paper, **options)
-        print(f"LMMD, paper preset, {options['steps']} steps in {run.metrics['seconds']} s. {run.metrics['summary']}")
-        source = run.evaluate(cond=1200, device=str(device))["accuracy"]
-        print(f"On the source's own test windows: {source:.1%}.")
-    if not np.max(list(gaps.values())) < 0.05 or not (small or source > 0.9):
-        raise SystemExit("FAILED: the losses differ by more than 0.05, or the source was not learnt.")
+            speed("SPDSAN, compiled", Setup("spdsan", cwt, compile=True, **spdsan), 150, device)
+    if not all(held):
+        raise SystemExit(f"{held.count(False)} of {len(held)} checks failed.")
     print("Passed.")
 
 
