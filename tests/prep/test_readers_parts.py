@@ -104,6 +104,8 @@ def test_an_axis_column_makes_channels_in_every_format(save, how):
         {"run_id": thrice(17, 4, 9), "time": np.tile(TIME[:300], 3)},
         {"Zustand": thrice("gut", "innen", "aussen")},
         {"state": thrice("a", "b", "a"), "time": np.tile(TIME[:300], 3)},
+        {"time": TIME, "condition": thrice("healthy", "IR", "OR")},
+        {"stamp": thrice("2024-03-01 10:00:00", "2024-03-01 10:10:00", "2024-03-01 10:20:00")},
         {"load": thrice(0.0, 0.5, 1.0)},
         {"label": thrice("a", "a", "b"), "trial": thrice(1, 2, 1)},
         {"label": np.where(np.arange(900) % 300, "", thrice(*CLASSES))},
@@ -129,12 +131,13 @@ def test_a_last_column_of_classes_needs_no_header(save):
         {"note": np.where(np.arange(900) == 450, "knock", "")},
         {"label": ["inner"] * 900},
         {"id": np.arange(900)},
+        {"stamp": thrice("10:00:00", "10:00:01", "10:00:02")},
         {"ch": np.r_[np.zeros(100), (STACKED[100:] * 3).round()]},
     ],
     ids="-".join,
 )
 def test_what_is_logged_beside_one_recording_does_not_part_it(save, beside):
-    holds([read(save({"accel": STACKED} | beside), channel="accel")], [STACKED])
+    holds([read(save({"accel": STACKED} | beside), channel="accel", rate=8000)], [STACKED])
 
 
 def test_each_part_has_its_own_rate_and_speed(save):
@@ -187,6 +190,17 @@ def test_one_window_to_a_row_without_a_header(save, line):
     signals = read_all(save("\n".join(line.format(label=at % 3, **row) for at, row in enumerate(rows))))
     holds(signals, WAVES)
     assert [signal.part.fields["label"][-1] for signal in signals] == list("012" * 24)
+
+
+def test_a_few_rows_whose_header_or_first_cell_shows_them_to_be_recordings(save):
+    rows = [",".join(map(str, wave)) for wave in WAVES[:3]]
+    for lines in (
+        ["id,wave", *(f"{at},[{row}]" for at, row in enumerate(rows))],
+        [f"2024-03-01 10:0{at}:00,{row}" for at, row in enumerate(rows)],
+        [",".join([*map(str, TIME[:300]), "label"]), *(f"{row},0" for row in rows)],
+        ["id,wave", *(f'{at},"{wave}"' for at, wave in enumerate(WAVES[:3]))],
+    ):
+        holds(read_all(save("\n".join(lines))), WAVES[:3])
 
 
 def test_a_few_long_lines_stay_the_channels_of_one_recording(save):

@@ -74,7 +74,7 @@ def _format(start: bytes) -> str:
 def _read(module: str, reader: ModuleType, path: Path, start: bytes, layout: TextLayout | None) -> Contents:
     if module not in ("text", "spreadsheet"):
         return reader.read(path)
-    has_long_lines = max(map(len, start.splitlines())) > 4 * SHORTEST_WAVEFORM
+    has_long_lines = max(map(len, start.splitlines())) > 4 * SHORTEST_WAVEFORM or b'"[' in start
     if module == "text" and (has_long_lines or layout):
         from .rowwise import read_stream
 

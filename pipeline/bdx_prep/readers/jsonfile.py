@@ -83,6 +83,8 @@ def _arrays(value: Any, depth: int) -> Any:
         return _list(value, depth)
     if not isinstance(value, dict):
         return value
+    if _is_indexed(value) and len(value) > _MOST_CHANNELS:
+        return _list(list(value.values()), depth)
     if value and all(map(_is_indexed, value.values())):
         rows = dict.fromkeys(row for column in value.values() for row in column)
         cells = {name: [column.get(row) for row in rows] for name, column in value.items()}

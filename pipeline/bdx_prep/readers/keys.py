@@ -18,8 +18,8 @@ _LABEL = r"label|class|fault|failure|defect|category|health|diagnosis"
 _RUN = r"run|trial|test|record|recording|segment|snapshot|measurement|experiment|file|series|session|burst|batch|window"
 # A column with one of these names parts recordings wherever its value changes.
 _NAMES = {
-    "label": rf"(?:{_LABEL}|bearing|true)?(?:{_LABEL})(?:s|state|status|mode)?{_ID}|target|标签|类别|故障(?:类型)?",
-    "run": rf"(?:{_RUN}|sequence|capture|acquisition){_ID}|id|sampleid",
+    "label": rf"(?:{_LABEL}|bearing|true)?(?:{_LABEL})(?:s|state|status|mode)?{_ID}|target|anomaly|标签|类别|故障(?:类型)?",
+    "run": rf"(?:{_RUN}|sequence|capture|acquisition){_ID}|id|sampleid|(?:fault|defect)(?:size|diameter|severity)",
     "channel": rf"(?:axis|channel|chan|ch|sensor|device|direction|variable|field|tag|point){_ID}|通道",
     "bearing": rf"bearing{_ID}",
 }
@@ -99,7 +99,10 @@ def _load(contents: Contents, columns: Sequence[Column]) -> dict[Column, np.ndar
 def _suspect(column: Column, table: Sequence[Column]) -> bool:
     """Whether a column's name and first values leave it worth reading as a key."""
     if column.role is not None:
-        return column.role == "text"
+        stalls = (
+            column.role == "time" and column.preview is not None and len(np.unique(column.preview[:_FEWEST_ROWS])) == 1
+        )
+        return column.role == "text" or stalls
     at_edge = column is table[0] or column is table[-1]
     if column.preview is None and not (kind_of(column.name) if column.named else at_edge):
         return False
@@ -118,9 +121,9 @@ def _cycles(values: np.ndarray) -> bool:
     """Whether the rows go through the same few values in turn, as x, y, z, x, y, z."""
     head = values[:1000]
     period = len(np.unique(head))
-    return 1 < period <= min(_MOST_AXES, len(head) / 4) and min(
-        np.mean(head[period:] == head[:-period]), np.mean(head[1:] != head[:-1])
-    ) > 0.9  # fmt: skip
+    if not 1 < period <= min(_MOST_AXES, len(head) / 4):
+        return False
+    return bool(np.mean(head[period:] == head[:-period]) > 0.9 and np.mean(head[1:] != head[:-1]) > 0.9)
 
 
 def _runs_through(contents: Contents, table: Sequence[Column], cuts: np.ndarray) -> bool:
@@ -149,9 +152,13 @@ def _in_blocks(column: Column, values: np.ndarray, cuts: np.ndarray) -> bool:
     return len(np.unique(blocks)) == len(blocks) and bool((far_apart | counted).all())
 
 
+def _has_healthy(values: np.ndarray) -> bool:
+    return values.dtype.kind == "U" and any(str(value).casefold() in _HEALTHY for value in np.unique(values))
+
+
 def _unnamed_kind(column: Column, values: np.ndarray) -> str:
     """Say what a key holds, where its name does not settle that."""
-    if values.dtype.kind == "U" and any(str(value).casefold() in _HEALTHY for value in np.unique(values)):
+    if _has_healthy(values):
         return "label"
     return _kind(column.name, _HINTS) or ("run" if column.named else "label")
 
@@ -177,10 +184,19 @@ def _recognise(contents: Contents, table: Sequence[Column], column: Column, valu
     if kind:
         return kind
     if column.role != "text" and channels.role(column, table) in ("time", "clock"):
+        return "run" if _stamps_snapshots(column, values, cuts) else None
+    if not _in_blocks(column, values, cuts):
         return None
-    if _in_blocks(column, values, cuts) and not _runs_through(contents, table, cuts):
-        return _unnamed_kind(column, values[np.r_[0, cuts]])
-    return None
+    blocks = values[np.r_[0, cuts]]
+    names_states = _has_healthy(blocks)
+    return _unnamed_kind(column, blocks) if names_states or not _runs_through(contents, table, cuts) else None
+
+
+def _stamps_snapshots(column: Column, values: np.ndarray, cuts: np.ndarray) -> bool:
+    """Whether a clock only dates snapshots of one length. A clock of whole seconds, or minutes, does not."""
+    lengths = set(np.diff(np.r_[0, cuts, len(values)]))
+    pauses = np.abs(values[cuts] - values[cuts - 1]) * (channels.time_unit(column) or 1.0)
+    return len(lengths) == 1 and lengths.pop() >= SHORTEST_PART and pauses.min() > 1.5 and not (pauses == 60).all()
 
 
 def of_samples(contents: Contents, table: Sequence[Column], stated: Sequence[tuple[Column, str]]) -> list[Key]:

@@ -1,12 +1,11 @@
 """Delimited text with one recording to a row: its samples side by side, or all in one cell."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import IO
 
 import polars as pl
@@ -51,27 +50,30 @@ def _separator(row: str) -> str | None:
     return next((mark for mark in ";\t|, " if _is_wide(_cells(row, mark))), None)
 
 
-def _is_header(cells: list[str]) -> bool:
-    """Whether a line of many cells numbers the samples, and does not hold any."""
-    numbers = [int(re.findall(r"\d+", name)[-1]) for name in sample_columns(cells)]
-    counts = bool(numbers) and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    return counts and not any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in cells)
+def _numbered(names: list[str]) -> list[str]:
+    """Return the cells of a line that count the samples or give their times. A row of samples has none."""
+    counted = sample_columns(names)
+    numbers = [int(re.findall(r"\d+", name)[-1]) for name in counted]
+    has_fractions = any(re.fullmatch(r"-?\d+[.,]\d+", name) for name in names)
+    if numbers and not has_fractions and numbers == list(range(numbers[0], numbers[0] + len(numbers))):
+        return counted
+    times = [name for name in names if _NUMBER.fullmatch(name)]
+    rises = all(a < b for a, b in pairwise(float(time.replace(",", ".")) for time in times))
+    names_a_key = any(keys.kind_of(name) in ("label", "run") for name in (names[0], names[-1]))
+    return times if rises and names_a_key else []
 
 
-def _has_long_lines(head: bytes) -> bool:
-    return max(map(len, head.split(b"\n"))) > 4 * SHORTEST_WAVEFORM
-
-
-def _as_utf8(data: bytes) -> bytes:
-    if data.isascii():
-        return data
-    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0).best()
-    return str(best or "").removeprefix("\ufeff").encode()
+def _lines(data: bytes) -> list[bytes]:
+    """Return the rows in UTF-8. NumPy breaks an array that it prints over many lines, within one quoted cell."""
+    if not data.isascii() or b"\0" in data[:64]:
+        best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0).best()
+        data = str(best or "").removeprefix("\ufeff").encode()
+    return re.sub(rb'"\[[^"]*"?', lambda cell: b" ".join(cell[0].split()), data).splitlines()
 
 
 def _numbers(cells: pl.DataFrame, names: list[str], first_line: int) -> pl.DataFrame:
     """Cast the columns of samples, and name the first cell that is neither a number nor missing."""
-    text = pl.concat([cells[name] for name in names]).str.strip_chars().str.replace(",", ".", literal=True)
+    text = pl.concat([cells[name] for name in names]).str.strip_chars(" []").str.replace(",", ".", literal=True)
     numbers = text.cast(pl.Float64, strict=False)
     missing = text.fill_null("").str.to_lowercase().is_in(["", "na", "n/a", "null"]) | text.str.starts_with("#")
     if len(bad := (numbers.is_null() & ~missing).arg_true()):
@@ -117,60 +119,62 @@ def _unnamed_samples(cells: pl.DataFrame) -> list[str]:
     return names[start:stop]
 
 
-def read_stream(opener: Callable[[], IO[bytes]], layout: TextLayout | None = None) -> Contents | None:
-    """Return the table, or None if its rows are not recordings."""
-    layout = layout or TextLayout()
-    with opener() as file:
-        if not _has_long_lines(file.read(4096)) and layout.skip_lines is None:
-            return None
-        file.seek(0)
-        lines = _as_utf8(file.read(2**20)).decode().splitlines()[:_HEAD_LINES]
-        start = next((at for at, line in enumerate(lines) if at >= (layout.skip_lines or 0) and _is_long(line)), None)
-        if start is None:
-            return None
-        row = lines[start + 1] if start + 1 < len(lines) and _is_long(lines[start + 1]) else lines[start]
-        separator = layout.separator or _separator(row)
-        if separator is None:
-            return None
-        first = _cells(lines[start], separator)
-        is_wide = _is_wide(_cells(row, separator))
-        if not is_wide and not any(map(is_waveform, first)):
-            return None
-        file.seek(0)
-        rows = _as_utf8(file.read()).splitlines()
-    above = lines[:start]
-    if is_wide and _is_header(first):
-        names = first
-        start += 1
-    else:
-        names = _cells(above[-1], separator) if above else []
-        names = names if len(names) == len(first) else []
-    names = list(layout.names or names)
-    rows = [row for row in islice(rows, start, None) if row.strip(b' \t,;|"\x1a')]
-    if separator == " ":
-        rows = [b" ".join(row.split()) for row in rows]
-    width = max(row.count(separator.encode()) for row in rows) + 1 if is_wide else len(first)
-    uses = Counter(names)
-    titles = [name if name and uses[name] == 1 else f"{name or 'unnamed'} at {at}" for at, name in enumerate(names)]
-    schema = dict.fromkeys([*titles, *(f"{at} " for at in range(len(titles), width))], pl.String)
-    full_row = separator.encode() * (len(schema) - 1)  # polars takes the number of columns from the first row
-    data = io.BytesIO(b"\n".join([full_row or b'""', *rows]))
-    cells = pl.read_csv(data, has_header=False, separator=separator, schema=schema)[1:]
-    cells = cells[[series.name for series in cells if series.name in titles or series.null_count() < cells.height]]
-    if names and cells.width > len(names):
-        raise BdxError(f"some of its rows have more values than its header has names ({len(names)}). Correct them.")
-    samples = (sample_columns(titles) or _unnamed_samples(cells)) if is_wide else []
-    taken = set(samples)
-    beside = [_typed(series).alias(series.name.strip()) for series in cells if series.name not in taken]
-    if is_wide and cells.height <= _MOST_CHANNELS and not any(map(_tells_recordings, beside)):
+@dataclass(frozen=True)
+class _Head:
+    """What the first lines show."""
+
+    separator: str
+    above: list[str]  # the lines before the first row
+    names: list[str]  # empty where there is no header
+    width: int  # of the first row
+    is_wide: bool  # each sample has a cell to itself
+
+
+def _study(lines: list[str], layout: TextLayout) -> _Head | None:
+    start = next((at for at in range(layout.skip_lines or 0, len(lines)) if _is_long(lines[at])), None)
+    if start is None:
         return None
-    table = _numbers(cells, samples, start + 1).hstack(beside) if samples else pl.DataFrame(beside)
-    settings = facts((pair[1], pair[2]) for line in above if (pair := re.match(r"\W*(.+?)[:=,;\t]+(.+?)\W*$", line)))
-    columns = [
-        replace(column, facts=column.facts if column.facts.rates else settings)
-        for column in columns_of_table(table.lazy(), samples)
+    row = next(filter(_is_long, lines[start + 1 : start + 2]), lines[start])  # the first may be a header
+    separator = layout.separator or _separator(row)
+    if separator is None:
+        return None
+    first = _cells(lines[start], separator)
+    is_wide = _is_wide(_cells(row, separator))
+    if not is_wide and not any(map(is_waveform, first)):
+        return None
+    if is_wide and _numbered(first):
+        start += 1
+    names = _cells(lines[start - 1], separator) if start else []
+    ends_in_the_samples = is_wide and 1 < len(names) < 16 and any(map(keys.kind_of, names[:-1]))  # as "id,wave" does
+    names = names if len(names) == len(first) or ends_in_the_samples else []
+    return _Head(separator, lines[:start], list(layout.names or names), len(first), is_wide)
+
+
+def _read_cells(rows: list[bytes], head: _Head) -> pl.DataFrame:
+    """Return every cell as text, under a name of its own. Rows of samples may differ in length."""
+    separator = head.separator.encode()
+    rows = [b" ".join(row.split()) if separator == b" " else row for row in rows if row.strip(b' \t,;|"\x1a')]
+    width = max(row.count(separator) for row in rows) + 1 if head.is_wide else head.width
+    uses = Counter(head.names)
+    titles = [
+        name if name and uses[name] == 1 else f"{name or 'unnamed'} at {at}" for at, name in enumerate(head.names)
     ]
-    return Contents("text, one recording to a row", columns, set_aside=[f"{len(above)} lines above"] * (len(above) > 1))
+    schema = dict.fromkeys([*titles, *(f"{at} " for at in range(len(titles), width))], pl.String)
+    full_row = separator * (len(schema) - 1) or b'""'  # polars takes the number of columns from the first row
+    cells = pl.read_csv(b"\n".join([full_row, *rows]), has_header=False, separator=head.separator, schema=schema)[1:]
+    return cells[[series.name for series in cells if series.name in uses or series.null_count() < cells.height]]
+
+
+def _sample_names(cells: pl.DataFrame, head: _Head) -> list[str]:
+    if not head.is_wide:
+        return []
+    if 0 < len(head.names) < SHORTEST_PART:
+        return cells.columns[len(head.names) - 1 :]
+    if head.names and cells.width > len(head.names):
+        raise BdxError(
+            f"some of its rows have more values than its header has names ({len(head.names)}). Correct them."
+        )
+    return (_numbered(cells.columns) if head.names else []) or _unnamed_samples(cells)
 
 
 def _tells_recordings(series: pl.Series) -> bool:
@@ -178,4 +182,27 @@ def _tells_recordings(series: pl.Series) -> bool:
     has_name = not re.fullmatch(r"\d+|unnamed.*|name", series.name.lower())
     if has_name:
         return keys.kind_of(series.name) != "channel"
-    return series.n_unique() < len(series)
+    are_times = series.dtype == pl.String and series.str.contains(r"\d:\d\d").all()
+    return bool(are_times) or series.n_unique() < len(series)
+
+
+def read_stream(opener: Callable[[], IO[bytes]], layout: TextLayout | None = None) -> Contents | None:
+    """Return the table, or None if its rows are not recordings."""
+    with opener() as file:
+        head = _study([line.decode() for line in _lines(file.read(2**20))[:_HEAD_LINES]], layout or TextLayout())
+        if head is None:
+            return None
+        file.seek(0)
+        cells = _read_cells(_lines(file.read())[len(head.above) :], head)
+    samples = _sample_names(cells, head)
+    taken = set(samples)
+    beside = [_typed(series).alias(series.name.strip()) for series in cells if series.name not in taken]
+    if head.is_wide and cells.height <= _MOST_CHANNELS and not any(map(_tells_recordings, beside)):
+        return None
+    table = _numbers(cells, samples, len(head.above) + 1).hstack(beside) if samples else pl.DataFrame(beside)
+    preamble = head.above[:-1] if head.names else head.above
+    pairs = filter(None, (re.match(r"\W*(.+?)[:=,;\t]+(.+?)\W*$", line[:300]) for line in preamble))
+    stated = facts((pair[1], pair[2]) for pair in pairs)
+    columns = [replace(column, facts=stated) for column in columns_of_table(table.lazy(), samples)]
+    set_aside = [f"line {number}: {line[:80]}" for number, line in enumerate(preamble, 1) if line.strip()]
+    return Contents("text, one recording to a row", columns, set_aside=set_aside)
