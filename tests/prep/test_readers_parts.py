@@ -148,6 +148,11 @@ def test_each_part_has_its_own_rate_and_speed(save):
     assert [(signal.rate, signal.rpm) for signal in signals] == [(8000, 600), (8000, 900), (4000, 900)]
 
 
+def test_the_file_s_start_is_not_given_to_later_parts(save):
+    table = pl.DataFrame({"a": STACKED, "run": thrice(1, 2, 3)}).write_csv()
+    assert [signal.time for signal in read_all(save(f"Date: 2024-03-01\n{table}"))] == ["2024-03-01", None, None]
+
+
 def test_axes_in_blocks_and_within_runs(save):
     holds([read(save({"sensor": thrice("DE", "FE", "BA"), "value": STACKED}), channel="fe")], WAVES[1:2])
     table = {

@@ -18,8 +18,10 @@ _LABEL = r"label|class|fault|failure|defect|category|health|diagnosis"
 _RUN = r"run|trial|test|record|recording|segment|snapshot|measurement|experiment|file|series|session|burst|batch|window"
 # A column with one of these names parts recordings wherever its value changes.
 _NAMES = {
-    "label": rf"(?:{_LABEL}|bearing|true)?(?:{_LABEL})(?:s|state|status|mode)?{_ID}|target|anomaly|标签|类别|故障(?:类型)?",
-    "run": rf"(?:{_RUN}|sequence|capture|acquisition){_ID}|id|sampleid|(?:fault|defect)(?:size|diameter|severity)",
+    "label": rf"(?:{_LABEL}|bearing|true)?(?:{_LABEL})(?:s|state|status|mode)?{_ID}|target|anomaly"
+    r"|标签|类别|故障(?:类型)?",
+    "run": rf"(?:{_RUN}|sequence|capture|acquisition){_ID}|id|sampleid"
+    r"|(?:fault|defect)(?:size|diameter|severity)",
     "channel": rf"(?:axis|channel|chan|ch|sensor|device|direction|variable|field|tag|point){_ID}|通道",
     "bearing": rf"bearing{_ID}",
 }

@@ -90,7 +90,8 @@ def _part(name: str, row: int, found: Sequence[Key]) -> Part:
 def _facts_at(stated: Facts, settings: Sequence[tuple[str, object]], part: Part) -> Facts:
     """Return a channel's facts, overruled by the settings that stand in the recording's own rows."""
     own = facts([*settings, ("rpm", part.fields.get("rpm"))])
-    return replace(stated, rates=own.rates or stated.rates, rpm=own.rpm or stated.rpm, time=own.time or stated.time)
+    time = own.time or (None if part.row else stated.time)  # the file's start is the first recording's alone
+    return replace(stated, rates=own.rates or stated.rates, rpm=own.rpm or stated.rpm, time=time)
 
 
 def _one_to_a_row(contents: Contents, table: Sequence[Column], found: Sequence[Key]) -> Iterator[Piece]:
@@ -152,7 +153,8 @@ def _stacked(contents: Contents, table: Sequence[Column], found: Sequence[Key]) 
         else:
             columns = [_rows_of(c, own[c]) if c in own else _as_key(c) if c in marked else c for c in table]
         steady = [(c.name, float(own[c][0])) for c in settings if len(own[c]) and channels.is_constant(own[c])]
-        columns = [replace(column, facts=_facts_at(column.facts, steady, part)) for column in columns]
+        stamps = [("timestamp", key.text(start)) for key in found]
+        columns = [replace(column, facts=_facts_at(column.facts, [*steady, *stamps], part)) for column in columns]
         yield Piece(Contents(contents.how, columns), part, axes[0].column.name if axes else None)
 
 
