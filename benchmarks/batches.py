@@ -11,7 +11,7 @@ from harness import Row, best, call
 from PIL import Image
 
 import bdx_prep
-from bdx_prep.parallel import cores
+from bdx_prep.support.parallel import cores
 from bdx_train.data.splits import select, spread
 from bdx_train.data.stream import Stream
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import bdx_prep
 import bdx_train
-from bdx_prep.tables import markdown
+from bdx_prep.support.tables import markdown
 
 FAULTS = ("inner", "outer", "ball")
 SPEED_PAIRS = ((1000, 1200), (800, 1000), (1200, 800))

@@ -9,7 +9,7 @@ import numpy as np
 
 import bdx_prep
 import bdx_train
-from bdx_prep.tables import markdown
+from bdx_prep.support.tables import markdown
 from bdx_train.scores import auroc
 
 MISSING = "B014"

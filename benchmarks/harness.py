@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bdx_prep.tables import markdown
+from bdx_prep.support.tables import markdown
 
 HERE = Path(__file__).parent
 # VmHWM, unlike getrusage of this process, does not inherit the parent's peak.

@@ -9,8 +9,8 @@ import polars as pl
 from scipy.io import savemat
 
 import bdx_prep
-from bdx_prep.catalog import load_entry
-from bdx_prep.inventory import locate
+from bdx_prep.catalog.inventory import locate
+from bdx_prep.catalog.loading import load_entry
 from bdx_prep.simulate import CONDITIONS, FAULTS, RATE, simulate_signal
 
 SNAPSHOTS, SNAPSHOT = 3000, 4096  # files, and samples in each

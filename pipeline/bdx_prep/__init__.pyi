@@ -1,7 +1,5 @@
 from .bearings import fault_orders as fault_orders
-from .builder import build as build
-from .columns import Columns as Columns
-from .errors import BdxError as BdxError
+from .building.builder import build as build
 from .evidence import envelope as envelope
 from .preview import save_preview as save_preview
 from .readers import Signal as Signal
@@ -9,7 +7,9 @@ from .readers import read as read
 from .readers import read_all as read_all
 from .store import Store as Store
 from .store import open_store as open_store
-from .text_layout import TextLayout as TextLayout
+from .support.columns import Columns as Columns
+from .support.errors import BdxError as BdxError
+from .support.text_layout import TextLayout as TextLayout
 from .transforms.angles import angles as angles
 from .transforms.cwt import cwt as cwt
 from .transforms.gadf import gadf as gadf

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from .errors import BdxError, choose
+from .support.errors import BdxError, choose
 
 FAULTS = ("inner", "outer", "ball", "cage")
 

@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
-from .errors import BdxError, choose
-from .outputs import write_output
-from .terminal import log
+from .support.errors import BdxError, choose
+from .support.outputs import write_output
+from .support.terminal import log
 from .transforms import FAULTS
 
 if TYPE_CHECKING:

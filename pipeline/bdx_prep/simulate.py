@@ -7,8 +7,8 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import BdxError, choose
-from .outputs import is_untouched, replace_file
+from .support.errors import BdxError, choose
+from .support.outputs import is_untouched, replace_file
 
 RATE = 12_000
 ORDERS = {"inner": 5.4152, "outer": 3.5848, "ball": 4.7135, "cage": 0.3983}  # a 6205 bearing

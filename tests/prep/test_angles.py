@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from bdx_prep import catalog, transforms
-from bdx_prep.errors import BdxError
+from bdx_prep import transforms
+from bdx_prep.catalog import loading as catalog
+from bdx_prep.support.errors import BdxError
 from bdx_prep.transforms import angles as recipe
 from bdx_prep.transforms.angles import LAGS, SHAPE, angles
 

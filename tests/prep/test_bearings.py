@@ -1,7 +1,7 @@
 import pytest
 
 from bdx_prep.bearings import fault_orders
-from bdx_prep.errors import BdxError
+from bdx_prep.support.errors import BdxError
 
 SKF_6205 = {"balls": 9, "ball_diameter": 0.3126, "pitch_diameter": 1.537}
 

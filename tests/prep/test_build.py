@@ -8,10 +8,12 @@ import pytest
 from click.testing import CliRunner
 
 import bdx_prep
-from bdx_prep import BdxError, build, builder, parallel
+from bdx_prep import BdxError, build
+from bdx_prep.building import builder
 from bdx_prep.cli import stores
-from bdx_prep.terminal import Commands
-from bdx_prep.windows import count_windows
+from bdx_prep.dsp.windows import count_windows
+from bdx_prep.support import parallel
+from bdx_prep.support.terminal import Commands
 
 # Table 2 of the SPDSAN paper: windows at 0, 1, 2 and 3 hp.
 TABLE_2 = {

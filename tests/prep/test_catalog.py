@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from bdx_prep import catalog
+from bdx_prep.catalog import loading as catalog
 from bdx_prep.cli.listing import list_datasets
-from bdx_prep.errors import BdxError
+from bdx_prep.support.errors import BdxError
 
 PUMP = 'pump:\n  raw: recordings\n  files: "{label}_{condition}.csv"\n'
 

@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 import zarr
 
-from bdx_prep import BdxError, builder, open_store
-from bdx_prep.parallel import Workers
+from bdx_prep import BdxError, open_store
+from bdx_prep.building import builder
 from bdx_prep.store.draft import Draft
 from bdx_prep.store.shards import Sharded
+from bdx_prep.support.parallel import Workers
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from bdx_prep import download
-from bdx_prep.entry import Entry
-from bdx_prep.errors import BdxError
-from bdx_prep.inventory import locate
+from bdx_prep.catalog import download
+from bdx_prep.catalog.entry import Entry
+from bdx_prep.catalog.inventory import locate
+from bdx_prep.support.errors import BdxError
 
 FILES = {"a.mat": random.Random(0).randbytes(5000), "sub dir/b.mat": random.Random(1).randbytes(6000)}
 

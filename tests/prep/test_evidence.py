@@ -11,10 +11,10 @@ from scipy.io import savemat
 
 from bdx_prep.bearings import fault_orders
 from bdx_prep.cli import envelope as cli
-from bdx_prep.errors import BdxError
 from bdx_prep.evidence import envelope
 from bdx_prep.simulate import ORDERS, simulate_rig, simulate_signal
-from bdx_prep.terminal import Commands
+from bdx_prep.support.errors import BdxError
+from bdx_prep.support.terminal import Commands
 
 RATE, RPM = 12_000, 1750
 TIME = np.arange(4 * RATE) / RATE

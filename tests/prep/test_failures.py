@@ -10,7 +10,8 @@ from types import SimpleNamespace
 import pytest
 import zarr
 
-from bdx_prep import BdxError, builder, open_store, readers, staging
+from bdx_prep import BdxError, open_store, readers
+from bdx_prep.building import builder, staging
 from bdx_prep.store.draft import Draft
 
 

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import savemat
 
-from bdx_prep import inventory
-from bdx_prep.catalog import load_entry
-from bdx_prep.entry import Entry
-from bdx_prep.errors import BdxError
-from bdx_prep.inventory import locate
-from bdx_prep.matching import match_files
+from bdx_prep.catalog import inventory
+from bdx_prep.catalog.entry import Entry
+from bdx_prep.catalog.inventory import locate
+from bdx_prep.catalog.loading import load_entry
+from bdx_prep.catalog.matching import match_files
 from bdx_prep.readers import find_recordings, read
+from bdx_prep.support.errors import BdxError
 
 PLAIN = "{label}_{condition}.csv"
 

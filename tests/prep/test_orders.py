@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bdx_prep.errors import BdxError
 from bdx_prep.simulate import ORDERS, simulate_signal
+from bdx_prep.support.errors import BdxError
 from bdx_prep.transforms.orders import AXES, SHAPE
 from bdx_prep.transforms.orders import orders as order_image
 

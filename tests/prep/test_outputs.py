@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from bdx_prep import BdxError
-from bdx_prep.outputs import check_output, write_output, write_outputs
-from bdx_prep.tables import read_csv, write_csv
+from bdx_prep.support.outputs import check_output, write_output, write_outputs
+from bdx_prep.support.tables import read_csv, write_csv
 
 
 def test_a_repeat_replaces_an_untouched_output_and_leaves_no_side_file(tmp_path):

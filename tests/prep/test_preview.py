@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from bdx_prep import build, transforms
 from bdx_prep.cli import main
-from bdx_prep.errors import BdxError
 from bdx_prep.preview import MOST_CONDITIONS, caption, draw_image, draw_sheet, figure_style, save_figure
 from bdx_prep.simulate import simulate_rig
+from bdx_prep.support.errors import BdxError
 
 
 @pytest.fixture(scope="module")

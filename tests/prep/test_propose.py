@@ -8,13 +8,13 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bdx_prep.catalog import load_entry
+from bdx_prep.catalog.entry import Entry
+from bdx_prep.catalog.guessing import guess_names
+from bdx_prep.catalog.inventory import locate
+from bdx_prep.catalog.loading import load_entry
+from bdx_prep.catalog.matching import match_files
 from bdx_prep.cli.init import init
-from bdx_prep.entry import Entry
-from bdx_prep.guessing import guess_names
-from bdx_prep.inventory import locate
-from bdx_prep.matching import match_files
-from bdx_prep.terminal import Commands
+from bdx_prep.support.terminal import Commands
 
 THREE = ["normal", "inner", "outer"]
 PIECES = ["normal", "inner", "b", "_", "_", "-", "x/", "0", "900", "rpm", "run", "正常", "1.5"]

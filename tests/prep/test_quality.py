@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bdx_prep import BdxError, build, envelope, read
-from bdx_prep.quality import check_signal, lost_band
+from bdx_prep.dsp.quality import check_signal, lost_band
 from bdx_prep.simulate import ORDERS, simulate_signal
 
 RATE = 12_000

@@ -17,9 +17,9 @@ from scipy.io import savemat, wavfile
 
 from bdx_prep import build, fault_orders, read
 from bdx_prep.cli import main
-from bdx_prep.errors import BdxError
 from bdx_prep.readers import find_recordings, formats, matlab
 from bdx_prep.simulate import simulate_signal
+from bdx_prep.support.errors import BdxError
 
 X, Y = np.random.default_rng(0).normal(size=(2, 500))
 T = np.arange(500) / 8000

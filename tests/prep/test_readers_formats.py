@@ -17,9 +17,9 @@ from click.testing import CliRunner
 from scipy.io import savemat, wavfile
 
 from bdx_prep.cli.inspect import inspect
-from bdx_prep.errors import BdxError
 from bdx_prep.readers import contents, find_recordings, read
-from bdx_prep.terminal import Commands
+from bdx_prep.support.errors import BdxError
+from bdx_prep.support.terminal import Commands
 
 X, Y = np.random.default_rng(0).normal(size=(2, 500))
 T = np.arange(500) / 12000

@@ -11,8 +11,8 @@ from scipy.io import savemat
 
 from bdx_prep import Columns, build, read, read_all
 from bdx_prep.cli import main
-from bdx_prep.errors import BdxError
 from bdx_prep.simulate import simulate_signal
+from bdx_prep.support.errors import BdxError
 
 WAVES = np.random.default_rng(0).normal(size=(72, 300)).round(4)
 STACKED = WAVES[:3].ravel()
@@ -276,7 +276,7 @@ def rig(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("share", [0, 2**24])
 def test_a_store_takes_each_part_as_a_recording(rig, monkeypatch, share):
-    monkeypatch.setattr("bdx_prep.staging.LARGEST_SHARE", share)
+    monkeypatch.setattr("bdx_prep.building.staging.LARGEST_SHARE", share)
     store = rig(
         "columns: {label: fault, rpm: rpm}, conditions: [1200, 1800], unlabelled: [1800], "
         "classes: {Normal: , inner: {severity: deep}, outer: }"

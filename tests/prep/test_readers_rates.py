@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from bdx_prep.errors import BdxError
 from bdx_prep.readers import describe, read
+from bdx_prep.support.errors import BdxError
 
 X = np.random.default_rng(0).normal(size=3000).round(4)
 N = np.arange(len(X))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
-from bdx_prep.errors import BdxError
 from bdx_prep.readers import describe, read
+from bdx_prep.support.errors import BdxError
 
 
 def lvm(path, column):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bdx_prep.errors import BdxError
 from bdx_prep.readers import describe, read, text
+from bdx_prep.support.errors import BdxError
 
 X, Y = np.random.default_rng(0).normal(size=(2, 200)).round(5)
 T = np.arange(200) / 12000

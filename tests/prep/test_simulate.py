@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from bdx_prep.catalog import load_entry
-from bdx_prep.errors import BdxError
-from bdx_prep.inventory import locate
+from bdx_prep.catalog.inventory import locate
+from bdx_prep.catalog.loading import load_entry
 from bdx_prep.readers import read
 from bdx_prep.simulate import CONDITIONS, ORDERS, main, simulate_rig, simulate_signal
+from bdx_prep.support.errors import BdxError
 
 
 @pytest.mark.parametrize("rpm", CONDITIONS)

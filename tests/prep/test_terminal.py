@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import bdx_prep.cli
 import bdx_train.cli
-from bdx_prep.terminal import Commands, print_table
+from bdx_prep.support.terminal import Commands, print_table
 
 
 def test_a_table_aligns_wide_characters_and_keeps_control_codes_out(capsys):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bdx_prep import BdxError
-from bdx_prep.windows import add_noise, check_samples, count_windows, resample, slice_windows
+from bdx_prep.dsp.windows import add_noise, check_samples, count_windows, resample, slice_windows
 
 
 def tone(hz, rate):

@@ -3,8 +3,8 @@ import pytest
 from scipy.special import softmax
 
 from bdx_prep import build, open_store
+from bdx_prep.dsp.windows import slice_windows
 from bdx_prep.simulate import simulate_signal
-from bdx_prep.windows import slice_windows
 from bdx_train import inference, train
 from bdx_train.data.splits import blocked, few, select
 from bdx_train.diagnosis.calibration import calibrate, fit_temperature

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import bdx_prep
-from bdx_prep.windows import add_noise
+from bdx_prep.dsp.windows import add_noise
 from bdx_train.data import splits
 from bdx_train.data.images import Disturbance, read_images
 from bdx_train.data.stream import Stream

@@ -9,10 +9,10 @@ import pytest
 from click.testing import CliRunner
 
 from bdx_prep import build, read
+from bdx_prep.dsp.windows import resample
 from bdx_prep.simulate import ORDERS, simulate_signal
-from bdx_prep.tables import read_csv
-from bdx_prep.terminal import Commands
-from bdx_prep.windows import resample
+from bdx_prep.support.tables import read_csv
+from bdx_prep.support.terminal import Commands
 from bdx_train import load_run, train
 from bdx_train.cli.diagnose import predict
 from bdx_train.diagnosis import doubts

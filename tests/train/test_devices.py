@@ -5,7 +5,8 @@ import sys
 import pytest
 import torch
 
-from bdx_prep import BdxError, parallel
+from bdx_prep import BdxError
+from bdx_prep.support import parallel
 from bdx_train import devices, presets
 from bdx_train.settings import TrainSettings
 

@@ -9,7 +9,7 @@ import pytest
 
 import bdx_prep
 import bdx_train
-from bdx_prep.tables import read_csv
+from bdx_prep.support.tables import read_csv
 from bdx_train.experiments import jobs, sa_msdscnn, spdsan
 from bdx_train.runs import find_runs
 

@@ -7,9 +7,9 @@ import torch
 from click.testing import CliRunner
 
 from bdx_prep import BdxError, transforms
+from bdx_prep.dsp.windows import slice_windows
 from bdx_prep.simulate import ORDERS, simulate_signal
-from bdx_prep.terminal import Commands
-from bdx_prep.windows import slice_windows
+from bdx_prep.support.terminal import Commands
 from bdx_train.cli.diagnose import export
 from bdx_train.diagnosis.export import LAYERS, to_onnx
 

@@ -1,4 +1,4 @@
-"""Every command that takes an output's name keeps to the one rule of `bdx_prep.outputs`."""
+"""Every command that takes an output's name keeps to the one rule of `bdx_prep.support.outputs`."""
 
 import os
 import sys

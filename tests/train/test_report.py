@@ -17,8 +17,8 @@ from PIL import Image
 import bdx_train
 from bdx_prep import envelope
 from bdx_prep.simulate import ORDERS, simulate_signal
-from bdx_prep.tables import write_csv
-from bdx_prep.terminal import Commands
+from bdx_prep.support.tables import write_csv
+from bdx_prep.support.terminal import Commands
 from bdx_train.cli.report import report
 from bdx_train.diagnosis.result import Diagnosis
 from bdx_train.report import diagnosis_page

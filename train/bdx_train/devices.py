@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from bdx_prep import BdxError
-from bdx_prep.terminal import log
+from bdx_prep.support.terminal import log
 
 _WARM_UP_CALLS = 3
 _FIRST_WITH_BFLOAT16 = (8, 0)  # compute capability; older cards only emulate it

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from bdx_prep import BdxError
-from bdx_prep.terminal import log, progress
+from bdx_prep.support.terminal import log, progress
 
 from .data.stream import Stream
 from .devices import Graphed

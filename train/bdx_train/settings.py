@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bdx_prep.errors import BdxError
-from bdx_prep.options import check, flag, setting
+from bdx_prep.support.errors import BdxError
+from bdx_prep.support.options import check, flag, setting
 
 ADAPTATION = ("lmmd", "dan", "daan", "mran", "spdsan", "rdsan", "source-only")
 SUPERVISED = ("fit", "finetune")

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 
 from bdx_prep import BdxError, Store, open_store
-from bdx_prep.errors import choose
-from bdx_prep.parallel import keep_freed_memory
-from bdx_prep.terminal import log
+from bdx_prep.support.errors import choose
+from bdx_prep.support.parallel import keep_freed_memory
+from bdx_prep.support.terminal import log
 
 from . import presets, runs
 from .assessment import assess

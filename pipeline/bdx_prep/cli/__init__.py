@@ -2,7 +2,7 @@
 
 import click
 
-from ..terminal import Commands, version_option
+from ..support.terminal import Commands, version_option
 from . import envelope, init, inspect, listing
 from .preview import preview
 from .stores import build, verify

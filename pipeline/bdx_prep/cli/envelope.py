@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from ..bearings import FAULTS, check_orders, check_rpm, fault_orders
-from ..columns import Columns, columns_option
-from ..errors import BdxError
-from ..outputs import check_output
-from ..source import Source
-from ..tables import write_csv
-from ..terminal import json_option, overwrite_option, print_json, print_table
-from ..text_layout import TextLayout, layout_options
+from ..catalog.source import Source
+from ..support.columns import Columns, columns_option
+from ..support.errors import BdxError
+from ..support.outputs import check_output
+from ..support.tables import write_csv
+from ..support.terminal import json_option, overwrite_option, print_json, print_table
+from ..support.text_layout import TextLayout, layout_options
 
 if TYPE_CHECKING:
     from ..readers import Signal
@@ -57,7 +57,7 @@ def parse_orders(
     if orders is None:
         return None
     if re.fullmatch(_NAME, orders) and not re.fullmatch(r"[\d.]+", orders):
-        from ..catalog import load_entry
+        from ..catalog.loading import load_entry
 
         if stated := load_entry(orders, config=config).stated().get("orders"):
             return stated
@@ -133,7 +133,7 @@ def envelope(
     header = ["file", "rpm", "fault", *FAULTS, "note"]
     check_output(csv_path, kind=_TABLE, overwrite=overwrite)
 
-    from ..parallel import Workers, at_once
+    from ..support.parallel import Workers, at_once
 
     workers = Workers(at_once([source.url for source in sources]))
     found = workers.map(_examine, [(source, given) for source in sources], description="Envelope spectra", apart=True)
@@ -156,8 +156,8 @@ def _sources(targets: Sequence[str], *, raw: str | None, config: str | None, has
     path = Path(targets[0])
     is_path = path.is_file() or (path.is_dir() and has_orders) or (path.suffix and not path.exists() and has_orders)
     if len(targets) == 1 and re.fullmatch(_NAME, targets[0]) and (raw or not is_path):
-        from ..catalog import load_entries
-        from ..inventory import locate
+        from ..catalog.inventory import locate
+        from ..catalog.loading import load_entries
 
         if entry := load_entries(config).get(targets[0]):
             return locate(entry, raw=raw).sources

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from ..columns import Columns, columns_option
-from ..errors import BdxError
-from ..terminal import print_table
-from ..text_layout import TextLayout, layout_options
+from ..support.columns import Columns, columns_option
+from ..support.errors import BdxError
+from ..support.terminal import print_table
+from ..support.text_layout import TextLayout, layout_options
 
 
 @click.command()
@@ -37,9 +37,9 @@ def init(
     dry_run: bool,
 ) -> None:
     """Guess classes and conditions from the names in FOLDER, and add an entry for it to datasets.yaml."""
-    from ..catalog import COMMANDS, CONFIG, check_name, read_nodes, shipped_path
-    from ..names import natural
-    from ..propose import add_entry, propose, recognise
+    from ..catalog.loading import COMMANDS, CONFIG, check_name, read_nodes, shipped_path
+    from ..catalog.propose import add_entry, propose, recognise
+    from ..support.names import natural
 
     if name is None:
         if known := recognise(folder):

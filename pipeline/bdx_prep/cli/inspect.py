@@ -5,9 +5,9 @@ from dataclasses import asdict
 
 import click
 
-from ..columns import Columns, columns_option
-from ..terminal import json_option, log, print_json, print_table, printable
-from ..text_layout import TextLayout, layout_options
+from ..support.columns import Columns, columns_option
+from ..support.terminal import json_option, log, print_json, print_table, printable
+from ..support.text_layout import TextLayout, layout_options
 
 _SHOWN = 30  # of the lines set aside
 

@@ -2,7 +2,7 @@
 
 import click
 
-from ..terminal import json_option, print_json
+from ..support.terminal import json_option, print_json
 
 
 @click.command("list")
@@ -11,7 +11,7 @@ from ..terminal import json_option, print_json
 @json_option
 def list_datasets(names: tuple[str, ...], config: str | None, as_json: bool) -> None:
     """Show the data sets that can be built, or those in NAMES, with their citations and terms."""
-    from ..catalog import load_entries, load_entry
+    from ..catalog.loading import load_entries, load_entry
 
     entries = [load_entry(name, config=config) for name in names] or load_entries(config).values()
     rows = [

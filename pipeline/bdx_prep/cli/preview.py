@@ -2,7 +2,7 @@
 
 import click
 
-from ..terminal import overwrite_option
+from ..support.terminal import overwrite_option
 
 
 def _names(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from ..options import options
-from ..settings import BuildSettings
-from ..terminal import json_option
+from ..building.settings import BuildSettings
+from ..support.options import options
+from ..support.terminal import json_option
 from .summary import print_store
 
 
@@ -19,7 +19,7 @@ def build(context: click.Context, /, as_json: bool, **settings: Any) -> None:
     """Build the store of this data set."""
     BuildSettings(**settings)  # a wrong value need not wait for the imports
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads slow the start-up
-    from .. import builder
+    from ..building import builder
 
     print_store(builder.build(str(context.info_name), **settings), as_json=as_json)
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..terminal import print_json, print_table
+from ..support.terminal import print_json, print_table
 
 if TYPE_CHECKING:
     from ..store import Store

@@ -11,10 +11,10 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from ..columns import Columns
-from ..errors import BdxError
-from ..names import brief
-from ..text_layout import TextLayout
+from ..support.columns import Columns
+from ..support.errors import BdxError
+from ..support.names import brief
+from ..support.text_layout import TextLayout
 from . import channels, parts, rates
 from .contents import NO_VALUES, Column, Contents, Rate
 from .find import find_recordings

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import CUT_SHORT, Contents, check_size
 from .frames import columns_of_table
 

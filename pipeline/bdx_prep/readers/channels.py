@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..errors import BdxError
-from ..text_layout import option
+from ..support.errors import BdxError
+from ..support.text_layout import option
 from .contents import NO_VALUES, Column, Contents
 from .metadata import SECONDS, split_unit, squeeze
 from .rates import middle, unwrap

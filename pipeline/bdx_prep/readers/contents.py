@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 
 MAX_BYTES = 8 * 2**30  # on disk, and again once decompressed
 MAX_DEPTH = 32  # structs, cells and groups inside one another

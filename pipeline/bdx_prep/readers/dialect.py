@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, product
 
-from ..errors import BdxError
-from ..text_layout import option
+from ..support.errors import BdxError
+from ..support.text_layout import option
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 MISSING = {"", "-", "--", "?", "na", "n/a", "null", "none", "#n/a"}

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import BdxError
-from ..folders import walk
+from ..support.errors import BdxError
+from ..support.folders import walk
 
 _NOT_RECORDINGS = re.compile(
     r"(\.|~\$).*|(readme|licen[cs]e|copying|changelog|citation|notes|makefile|(md5|sha\d*)sums|checksums)(\.\w+)?"

@@ -10,8 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import IO
 
-from ..errors import BdxError
-from ..text_layout import TextLayout
+from ..support.errors import BdxError
+from ..support.text_layout import TextLayout
 from .contents import SHORTEST_WAVEFORM, Contents, check_size, check_width
 
 # Reader module -> how its files begin. Any other file goes to `text`.

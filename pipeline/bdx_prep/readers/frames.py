@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 import polars as pl
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .channels import is_constant
 from .contents import HEAD_ROWS, SHORTEST_PART, SHORTEST_WAVEFORM, Column, check_width
 from .metadata import facts, split_unit

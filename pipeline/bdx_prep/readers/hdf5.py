@@ -10,7 +10,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import CUT_SHORT, Contents, check_nesting, check_size
 from .tree import DATA_OBJECTS, Lazy, columns_of, unread_object
 

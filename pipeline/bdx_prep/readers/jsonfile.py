@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import MAX_DEPTH, Contents, check_nesting, check_size
 from .frames import columns_of_table
 from .tree import Table, columns_of

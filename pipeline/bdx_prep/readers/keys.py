@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..columns import WHERE, Columns
-from ..errors import BdxError
-from ..names import brief
+from ..support.columns import WHERE, Columns
+from ..support.errors import BdxError
+from ..support.names import brief
 from . import channels
 from .contents import NO_VALUES, SHORTEST_PART, Column, Contents
 from .metadata import split_unit, squeeze

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 
-from ..errors import BdxError
-from ..text_layout import TextLayout, option
+from ..support.errors import BdxError
+from ..support.text_layout import TextLayout, option
 from .contents import HEAD_ROWS, Facts
 from .dialect import STAMP, Dialect, find_decimal, find_separator, kind, split
 from .edges import RUN, Cells, first_row, is_cut, is_damaged_row, is_row, may_be_comment, resembles

@@ -12,7 +12,7 @@ from typing import Any
 
 from scipy.io import loadmat, whosmat
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import CUT_SHORT, MAX_ITEMS, Contents, check_nesting, check_size
 from .tree import DATA_OBJECTS, Lazy, columns_of, unread_object
 

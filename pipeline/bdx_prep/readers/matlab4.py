@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scipy.io import loadmat
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import CUT_SHORT, Contents
 from .tree import columns_of
 

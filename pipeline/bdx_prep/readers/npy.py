@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import CUT_SHORT, Contents, check_nesting, check_size
 from .tree import columns_of
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..columns import FACTS, WHERE, Columns
-from ..errors import BdxError
+from ..support.columns import FACTS, WHERE, Columns
+from ..support.errors import BdxError
 from . import channels, keys
 from .contents import MAX_ITEMS, NO_VALUES, Column, Contents, Facts, check_width, in_memory
 from .keys import Key

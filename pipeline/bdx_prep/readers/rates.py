@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import Rate
 from .results import GIVE_RATE
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 
 NO_RATE = "the file does not state its sampling rate"
 GIVE_RATE = "Give the rate in Hz with `rate:` in the data set's entry or with --rate."

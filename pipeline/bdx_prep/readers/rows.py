@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .dialect import CLOCK, COMMENTS, ERROR_CELL, MISSING, kind, split
 from .layout import Layout
 from .rates import unwrap

@@ -11,8 +11,8 @@ from typing import IO
 import polars as pl
 from charset_normalizer import from_bytes
 
-from ..errors import BdxError
-from ..text_layout import TextLayout
+from ..support.errors import BdxError
+from ..support.text_layout import TextLayout
 from . import keys
 from .contents import SHORTEST_PART, SHORTEST_WAVEFORM, Contents
 from .frames import columns_of_table, is_waveform, sample_columns

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from python_calamine import CalamineWorkbook
 
-from ..text_layout import TextLayout
+from ..support.text_layout import TextLayout
 from . import rowwise, text
 from .contents import NO_VALUES, Contents, in_memory
 from .tree import SHORT

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from nptdms import TdmsFile
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import CUT_SHORT, Column, Contents
 from .metadata import facts
 from .orders import stated_orders

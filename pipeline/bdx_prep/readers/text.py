@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 from charset_normalizer import from_bytes
 
-from ..errors import BdxError
-from ..text_layout import TextLayout
+from ..support.errors import BdxError
+from ..support.text_layout import TextLayout
 from .channels import is_constant
 from .contents import HEAD_ROWS, Column, Contents, Facts, check_width, in_memory
 from .dialect import SEPARATORS, STAMP, Dialect, find_decimal, kind, split

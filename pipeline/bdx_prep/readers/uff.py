@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyuff
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import CUT_SHORT, Column, Contents, in_memory
 from .metadata import SECONDS, facts, squeeze
 

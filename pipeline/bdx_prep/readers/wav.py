@@ -10,7 +10,7 @@ from typing import IO, Literal
 import numpy as np
 from scipy.io import wavfile
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import CUT_SHORT, Column, Contents, Facts, Rate, check_nesting
 
 # Recorders add chunks of their own. The filter is permanent because `catch_warnings` is not safe among threads.

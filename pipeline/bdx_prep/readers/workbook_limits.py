@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.parsers import expat
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 from .contents import check_nesting, check_size
 
 MAX_WORKBOOK_BYTES = 2**30  # unpacked; a sheet is held in memory cell by cell

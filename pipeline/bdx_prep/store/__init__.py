@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import BdxError
-from ..parallel import Workers
+from ..support.errors import BdxError
+from ..support.parallel import Workers
 from . import layout
 
 

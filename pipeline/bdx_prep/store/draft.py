@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from ..errors import BdxError
-from ..outputs import flush
-from ..terminal import log
+from ..support.errors import BdxError
+from ..support.outputs import flush
+from ..support.terminal import log
 from . import layout
 from .lock import exclusive, lock_path
 from .shards import DamagedShardError, Sharded

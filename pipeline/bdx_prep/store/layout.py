@@ -13,9 +13,9 @@ import fsspec
 import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 
-from .. import outputs
-from ..errors import BdxError
-from ..schema import NUMBER, first_flaw
+from ..support import outputs
+from ..support.errors import BdxError
+from ..support.schema import NUMBER, first_flaw
 from ..transforms.migration import upgraded
 from .shards import WINDOWS, Sharded
 

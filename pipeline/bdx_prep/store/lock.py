@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from ..errors import BdxError
-from ..outputs import locked
+from ..support.errors import BdxError
+from ..support.outputs import locked
 from .layout import is_local
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 from google_crc32c import value as crc32c
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 
 WINDOWS = 256  # in one shard
 _RUN = 32  # windows in one read

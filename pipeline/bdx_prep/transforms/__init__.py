@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..bearings import FAULTS
-from ..errors import BdxError, choose
+from ..support.errors import BdxError, choose
 
 if TYPE_CHECKING:
     import numpy as np

@@ -7,7 +7,7 @@ after an angle set by the race. Neither angle depends on the speed. Rows are fre
 import numpy as np
 from scipy import fft, ndimage
 
-from ..errors import BdxError
+from ..support.errors import BdxError
 
 BANDS = ((0, 1), (1, 2), (0, 2), (0, 4))  # in quarters of the range from 0 to Nyquist
 LAGS = np.arange(2, 162)  # degrees; the last reaches a fault that strikes 2.3 times a turn

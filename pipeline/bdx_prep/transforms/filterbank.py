@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import choose
-from ..windows import as_windows
+from ..dsp.windows import as_windows
+from ..support.errors import choose
 from . import FLOOR_DB
 from ._fft import fast_size, tables
 from ._filter_kernels import PACK, PHASES, Plan, centre, draw

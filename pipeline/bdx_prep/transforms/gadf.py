@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from ..windows import as_windows
+from ..dsp.windows import as_windows
 from . import TRANSFORMS
 
 SIZE = TRANSFORMS["gadf"].shape[0]

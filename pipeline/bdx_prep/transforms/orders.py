@@ -7,8 +7,8 @@ a model that sees them comes to need them, and many faults have none.
 
 import numpy as np
 
-from ..demodulation import envelope_spectra
-from ..errors import BdxError
+from ..dsp.demodulation import envelope_spectra
+from ..support.errors import BdxError
 
 SPLITS = (1, 2, 4)
 HARMONICS = np.arange(1, 5)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bdx_prep.terminal import Commands, version_option
+from bdx_prep.support.terminal import Commands, version_option
 
 from . import diagnose, experiments, report, training
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bdx_prep.cli.envelope import bearing_options, parse_orders
-from bdx_prep.columns import Columns, columns_option
-from bdx_prep.errors import BdxError
-from bdx_prep.outputs import check_output
-from bdx_prep.tables import write_csv
-from bdx_prep.terminal import json_option, log, overwrite_option, print_json, print_table
-from bdx_prep.text_layout import TextLayout, layout_options
+from bdx_prep.support.columns import Columns, columns_option
+from bdx_prep.support.errors import BdxError
+from bdx_prep.support.outputs import check_output
+from bdx_prep.support.tables import write_csv
+from bdx_prep.support.terminal import json_option, log, overwrite_option, print_json, print_table
+from bdx_prep.support.text_layout import TextLayout, layout_options
 
 if TYPE_CHECKING:
     from ..diagnosis.result import Diagnosis

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bdx_prep.options import options
-from bdx_prep.terminal import json_option, overwrite_option, print_json, print_table, printable
+from bdx_prep.support.options import options
+from bdx_prep.support.terminal import json_option, overwrite_option, print_json, print_table, printable
 
 from ..settings import TrainSettings, names
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from bdx_prep.terminal import json_option, log, overwrite_option, print_json, print_table, printable
+from bdx_prep.support.terminal import json_option, log, overwrite_option, print_json, print_table, printable
 
 
 @click.command()

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 import bdx_prep
-from bdx_prep.options import options
-from bdx_prep.terminal import json_option, print_json, print_table, printable
+from bdx_prep.support.options import options
+from bdx_prep.support.terminal import json_option, print_json, print_table, printable
 
 from ..settings import TrainSettings, checked, foreign_settings
 

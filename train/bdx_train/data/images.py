@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bdx_prep import transforms
-from bdx_prep.windows import add_noise
+from bdx_prep.dsp.windows import add_noise
 
 from .splits import Domain
 

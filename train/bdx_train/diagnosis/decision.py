@@ -19,8 +19,8 @@ from .passages import Passages
 from .result import Diagnosis
 
 if TYPE_CHECKING:
+    from bdx_prep.dsp.quality import Quality
     from bdx_prep.evidence import Evidence
-    from bdx_prep.quality import Quality
 
 MOST_DISSENT = 0.2  # share of scattered windows that may speak against `normal`
 LEAST_AGREEMENT = 0.5  # for a fault that shows in no one stretch

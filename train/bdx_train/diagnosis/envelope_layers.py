@@ -6,8 +6,8 @@ from scipy.fft import next_fast_len
 from torch import nn
 from torch.nn import functional
 
-from bdx_prep import demodulation
-from bdx_prep.demodulation import BLOCK
+from bdx_prep.dsp import demodulation
+from bdx_prep.dsp.demodulation import BLOCK
 from bdx_prep.transforms import angles, orders
 
 from .layers import centre

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from bdx_prep import transforms
+from bdx_prep.dsp.quality import check_signal, lost_band, too_few_turns
+from bdx_prep.dsp.windows import check_samples, resample, slice_windows
 from bdx_prep.evidence import envelope
-from bdx_prep.quality import check_signal, lost_band, too_few_turns
 from bdx_prep.readers import Signal
-from bdx_prep.windows import check_samples, resample, slice_windows
 
 from .decision import Knowledge, Observation, decide
 from .familiarity import is_portable, levels, spectrum_shape

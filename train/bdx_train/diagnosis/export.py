@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from bdx_prep.errors import BdxError
-from bdx_prep.outputs import check_output, write_output
-from bdx_prep.terminal import log
+from bdx_prep.support.errors import BdxError
+from bdx_prep.support.outputs import check_output, write_output
+from bdx_prep.support.terminal import log
 from bdx_prep.transforms import FAULTS, TRANSFORMS, cwt, stft
 
 from ..runs import Run

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from bdx_prep import readers
-from bdx_prep.columns import Columns
-from bdx_prep.errors import BdxError
+from bdx_prep.catalog.source import recording_hash
 from bdx_prep.readers import Signal
-from bdx_prep.source import recording_hash
-from bdx_prep.terminal import log
-from bdx_prep.text_layout import TextLayout
+from bdx_prep.support.columns import Columns
+from bdx_prep.support.errors import BdxError
+from bdx_prep.support.terminal import log
+from bdx_prep.support.text_layout import TextLayout
 
 Input = str | os.PathLike[str] | np.ndarray | Signal
 

@@ -10,11 +10,11 @@ import torch
 
 from bdx_prep import transforms
 from bdx_prep.bearings import check_orders, check_rpm
-from bdx_prep.columns import Columns
-from bdx_prep.errors import BdxError
-from bdx_prep.parallel import Workers, at_once
 from bdx_prep.readers import Signal
-from bdx_prep.text_layout import TextLayout
+from bdx_prep.support.columns import Columns
+from bdx_prep.support.errors import BdxError
+from bdx_prep.support.parallel import Workers, at_once
+from bdx_prep.support.text_layout import TextLayout
 
 from .. import inference
 from .decision import Knowledge

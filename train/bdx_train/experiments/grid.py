@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bdx_prep import BdxError, open_store
-from bdx_prep.errors import choose
+from bdx_prep.support.errors import choose
 
 from ..settings import ADAPTATION, SUPERVISED, TrainSettings, default_store, foreign_settings
 from .jobs import Job

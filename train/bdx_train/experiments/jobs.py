@@ -11,8 +11,8 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from bdx_prep import BdxError, open_store
-from bdx_prep.parallel import connect, cores, processes, threads_each
-from bdx_prep.terminal import log, progress
+from bdx_prep.support.parallel import connect, cores, processes, threads_each
+from bdx_prep.support.terminal import log, progress
 
 from ..presets import resolve
 from ..runs import Run, folder_name, peek

@@ -5,7 +5,7 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any
 
-from bdx_prep.errors import BdxError, choose
+from bdx_prep.support.errors import BdxError, choose
 
 from ..runs import Run
 from ..settings import TrainSettings

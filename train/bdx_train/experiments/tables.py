@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 
-from bdx_prep.outputs import check_output, write_outputs
-from bdx_prep.tables import csv_text, markdown
+from bdx_prep.support.outputs import check_output, write_outputs
+from bdx_prep.support.tables import csv_text, markdown
 
 from ..runs import Run
 from .jobs import Job, Outcome, run_jobs

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from bdx_prep.bearings import FAULTS
-from bdx_prep.errors import BdxError
+from bdx_prep.support.errors import BdxError
 from bdx_prep.transforms.orders import AXES, RANGE_DB
 
 _PER_FAULT = 8

@@ -8,10 +8,10 @@ from statistics import fmean, stdev
 from typing import Any
 from urllib.parse import quote
 
-from bdx_prep.errors import BdxError
-from bdx_prep.outputs import write_outputs
-from bdx_prep.tables import csv_text
-from bdx_prep.terminal import log
+from bdx_prep.support.errors import BdxError
+from bdx_prep.support.outputs import write_outputs
+from bdx_prep.support.tables import csv_text
+from bdx_prep.support.terminal import log
 
 from ..runs import Run, folder_name, is_remote, peek
 from ..runs.layout import PAGE

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bdx_prep.preview import caption, draw_image, figure_style
-from bdx_prep.terminal import log, progress
+from bdx_prep.support.terminal import log, progress
 from bdx_prep.transforms import FAULTS
 
 from .figures import shorten

@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from bdx_prep.errors import BdxError
-from bdx_prep.outputs import write_outputs
 from bdx_prep.preview import FORMATS, caption, figure_style, render_figure, save_figure
+from bdx_prep.support.errors import BdxError
+from bdx_prep.support.outputs import write_outputs
 
 from ..runs import Run
 from ..runs.layout import FIGURE_KIND, FIGURES

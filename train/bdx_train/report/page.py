@@ -14,8 +14,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from bdx_prep.outputs import write_output
 from bdx_prep.preview import colours, figure_style
+from bdx_prep.support.outputs import write_output
 
 
 def _address(kind: str, content: io.BytesIO) -> str:

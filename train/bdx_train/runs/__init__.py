@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bdx_prep import BdxError
-from bdx_prep.tables import read_csv
+from bdx_prep.support.tables import read_csv
 
 from ..data.provenance import Seen
 from ..settings import SUPERVISED

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bdx_prep import BdxError
-from bdx_prep.outputs import replace_file
-from bdx_prep.schema import NUMBER, first_flaw
+from bdx_prep.support.outputs import replace_file
+from bdx_prep.support.schema import NUMBER, first_flaw
 from bdx_prep.transforms import LONGEST
 from bdx_prep.transforms.migration import upgraded
 
@@ -35,7 +35,7 @@ SUCCESSOR = ".successor"  # the subfolder in which a finished run's replacement 
 LOCK = ".lock"
 CALIBRATION = "calibration."  # the prefix of these tensors among the weights
 
-# The kinds of output that are made from a run: see `bdx_prep.outputs`.
+# The kinds of output that are made from a run: see `bdx_prep.support.outputs`.
 PAGE_KIND = "run page"
 FIGURE_KIND = "figure"
 EXPORT_KIND = "ONNX model"

@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import replace
 from pathlib import Path
 
-from bdx_prep.terminal import log
+from bdx_prep.support.terminal import log
 
 from ..data.provenance import Seen, inherit
 from ..settings import names

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bdx_prep import BdxError
-from bdx_prep.outputs import flush, is_temporary, is_untouched, locked, replace_file
-from bdx_prep.tables import csv_text
-from bdx_prep.terminal import log
+from bdx_prep.support.outputs import flush, is_temporary, is_untouched, locked, replace_file
+from bdx_prep.support.tables import csv_text
+from bdx_prep.support.terminal import log
 
 from . import Results, Run, folder_name, layout
 from .layout import CHECKPOINT, CONFIG, LOCK, LOG, METRICS, MODEL, PREDICTIONS, PRETRAINED, SAMPLES, SUCCESSOR

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from . import transforms
-from .entry import Entry
-from .errors import BdxError
-from .parallel import Workers
-from .quality import too_few_turns
+from .. import transforms
+from ..catalog.entry import Entry
+from ..dsp.quality import too_few_turns
+from ..dsp.windows import count_windows
+from ..support.errors import BdxError
+from ..support.parallel import Workers
+from ..support.terminal import log
 from .settings import HOP, WINDOW, BuildSettings
 from .staging import Row, Stage
-from .terminal import log
-from .windows import count_windows
 
 WIDEST_RATE_RATIO = 16
 _NAMED = 50

@@ -13,18 +13,18 @@ from typing import Any
 
 import yaml
 
-from .catalog import load_entries, load_entry, read_nodes, shipped_path
-from .columns import Columns
+from ..readers import Part, Signal, find_recordings, read_all
+from ..readers.contents import SHORTEST_PART
+from ..support.columns import Columns
+from ..support.errors import BdxError
+from ..support.names import brief, natural
+from ..support.outputs import replace_file
+from ..support.terminal import log
+from ..support.text_layout import TextLayout
 from .download import sha256
-from .errors import BdxError
 from .guessing import Guess, guess_names, inside, plain_number
 from .inventory import list_files
-from .names import brief, natural
-from .outputs import replace_file
-from .readers import Part, Signal, find_recordings, read_all
-from .readers.contents import SHORTEST_PART
-from .terminal import log
-from .text_layout import TextLayout
+from .loading import load_entries, load_entry, read_nodes, shipped_path
 
 TURNS = 3  # of the slowest shaft in a window
 SHORTEST_WINDOW = 1024

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from .columns import FACTS, Columns
-from .errors import BdxError
-from .text_layout import TextLayout
+from ..support.columns import FACTS, Columns
+from ..support.errors import BdxError
+from ..support.text_layout import TextLayout
 
 if TYPE_CHECKING:
-    from .readers import Signal
+    from ..readers import Signal
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Source:
 
     def recordings(self) -> list[tuple["Source", "Signal"]]:
         """Read the file. Return each recording in it, with a `Source` that holds all that is known of it."""
-        from .readers import read_all
+        from ..readers import read_all
 
         signals = read_all(self.url, channel=self.channel, rate=self.rate, layout=self.layout, columns=self.columns)
         found = []

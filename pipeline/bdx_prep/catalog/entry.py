@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from . import bearings
-from .columns import Columns
-from .errors import BdxError
-from .text_layout import TextLayout
+from .. import bearings
+from ..support.columns import Columns
+from ..support.errors import BdxError
+from ..support.text_layout import TextLayout
 
 FAULTS = ("normal", *bearings.FAULTS)
 FIELDS = ("label", "condition", "rpm", "bearing")
@@ -175,7 +175,7 @@ class Facts(_Model):
         if self.columns:
             facts["columns"] = Columns(**self.columns.model_dump())
         if geometry := facts.pop("geometry", None):
-            from .bearings import fault_orders
+            from ..bearings import fault_orders
 
             facts["orders"] = fault_orders(**geometry.model_dump())
         return facts

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from .options import check, setting
-from .transforms import LONGEST, SHORTEST, TRANSFORMS
+from ..support.options import check, setting
+from ..transforms import LONGEST, SHORTEST, TRANSFORMS
 
 WINDOW, HOP = 1024, 500
 

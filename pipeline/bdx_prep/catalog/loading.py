@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from ..support.errors import BdxError
 from .entry import Entry
-from .errors import BdxError
 
 CONFIG = "datasets.yaml"
 COMMANDS = ("build", "envelope", "init", "inspect", "list", "preview", "verify")
@@ -27,7 +27,7 @@ _YAML_REMEDIES = {
 
 def shipped_path() -> Path:
     """Return the catalogue that comes with bdx: beside the package in a wheel, at the root in a checkout."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     return package / CONFIG if (package / CONFIG).exists() else package.parents[1] / CONFIG
 
 

@@ -11,16 +11,16 @@ from logging import INFO, WARNING
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from .catalog import load_entries, shipped_path
+from ..support.errors import BdxError
+from ..support.folders import walk
+from ..support.names import brief, natural
+from ..support.terminal import log
 from .download import fetch, sha256
 from .entry import FAULTS, Entry
-from .errors import BdxError
-from .folders import walk
+from .loading import load_entries, shipped_path
 from .matching import NO_CONDITION, NO_LABEL, Match, match_files, without_excluded
-from .names import brief, natural
 from .renamed import add_copies, add_numbered, own_channel
 from .source import Source
-from .terminal import log
 
 MAX_FILES = 500_000
 SUFFIXES = {".csv", ".dat", ".lvm", ".mat", ".npy", ".npz", ".tdms", ".tsv", ".uff", ".unv", ".wav", ".xls", ".xlsx"}

@@ -9,21 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from . import staging, transforms
-from .catalog import load_entry
-from .entry import Entry
-from .errors import BdxError
-from .inventory import Inventory, check_unlabelled, locate, settle_names
-from .parallel import Workers, keep_freed_memory
+from .. import transforms
+from ..catalog.entry import Entry
+from ..catalog.inventory import Inventory, check_unlabelled, locate, settle_names
+from ..catalog.loading import load_entry
+from ..dsp.windows import slice_windows
+from ..store import Store, default_path, layout
+from ..store.draft import Draft, drafting, tidy, write_shard
+from ..store.shards import WINDOWS
+from ..support.errors import BdxError
+from ..support.parallel import Workers, keep_freed_memory
+from ..support.terminal import log
+from ..transforms.migration import for_identity
+from . import staging
 from .screening import screen
 from .settings import BuildSettings
 from .staging import Row, Stage
-from .store import Store, default_path, layout
-from .store.draft import Draft, drafting, tidy, write_shard
-from .store.shards import WINDOWS
-from .terminal import log
-from .transforms.migration import for_identity
-from .windows import slice_windows
 
 MOST_WINDOWS = 2_000_000_000
 _BLOCK = 64  # windows made and written at a time: more would leave the cache, fewer would queue for the GIL

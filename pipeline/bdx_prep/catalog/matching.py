@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 
+from ..support.errors import BdxError
+from ..support.names import natural
 from .entry import Entry, File
-from .errors import BdxError
-from .names import natural
 
 NO_CONDITION = "all"
 NO_LABEL = ("unlabelled", "unlabeled", "unknown")

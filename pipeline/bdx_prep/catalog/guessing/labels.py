@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 
-from ..names import brief, natural
+from ...support.names import brief, natural
 from .vocabulary import HEALTHY, OTHER, counts_repeats, may_be_class, plain_state, qualifies_state, state
 from .words import Column, Table, Word, refines, texts, widen
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...readers import Part
+from ...support.names import natural
 from ..matching import NO_CONDITION, NO_LABEL
-from ..names import natural
-from ..readers import Part
 from . import UNPLACED, Guess, class_facts, vocabulary
 
 MOST_CONDITIONS = 16  # a column with more values is a measurement, such as each snapshot's speed

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft
 
-from .errors import BdxError
+from ..support.errors import BdxError
 from .windows import check_samples
 
 MOST_DEAD = 0.05  # share of a recording that a store accepts as flat or silent

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from urllib.parse import quote
 
+from ..support.errors import BdxError
+from ..support.terminal import log, progress
 from .entry import Entry, File
-from .errors import BdxError
-from .terminal import log, progress
 
 PARALLEL = 4
 ATTEMPTS = 4  # in a row that get no further, or in all that end in a wrong checksum

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .errors import BdxError
-from .transforms import LONGEST, SHORTEST
+from ..support.errors import BdxError
+from ..transforms import LONGEST, SHORTEST
 
 MOST_UPSAMPLING = 64
 

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from .bearings import check_orders, check_rpm
-from .demodulation import BLOCK, envelope_spectra
-from .errors import BdxError
-from .quality import check_signal
+from ..bearings import check_orders, check_rpm
+from ..dsp.demodulation import BLOCK, envelope_spectra
+from ..dsp.quality import check_signal
+from ..support.errors import BdxError
 
 HARMONICS = np.arange(1, 4)
 SLIP = 0.015  # how far a line may lie from its computed order

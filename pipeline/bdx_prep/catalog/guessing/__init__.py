@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...support.names import brief, natural
 from ..entry import FAULTS
 from ..matching import NO_CONDITION
-from ..names import brief, natural
 from . import vocabulary
 from .conditions import MOST_BARE_VALUES, find_conditions
 from .labels import contradictions, find_labels, labels_elsewhere, rival_names, whole_labels

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .errors import BdxError
-from .quality import check_signal
-from .source import Source, check_labels
-from .store.draft import Draft
-from .windows import resample
+from ..catalog.source import Source, check_labels
+from ..dsp.quality import check_signal
+from ..dsp.windows import resample
+from ..store.draft import Draft
+from ..support.errors import BdxError
 
 if TYPE_CHECKING:
-    from .readers import Signal
+    from ..readers import Signal
 
 Row = dict[str, Any]
 

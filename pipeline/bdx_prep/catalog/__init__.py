@@ -1,0 +1,1 @@
+"""Data sets: their entries, and how their files are found, downloaded and described."""
