@@ -14,7 +14,7 @@ from gpu_speed import speed
 
 import bdx_train
 from bdx_prep import BdxError
-from bdx_train.devices import has_bfloat16, pick_device
+from bdx_train.training.devices import has_bfloat16, pick_device
 
 MOST_LOSS_GAP = 0.05
 MOST_GRADIENT_GAP = 0.05

@@ -8,13 +8,13 @@ import torch
 
 import bdx_prep
 from bdx_prep.simulate import FAULTS, RATE, simulate_signal
-from bdx_train import presets
 from bdx_train.data.stream import Stream
 from bdx_train.data.task import make_task
-from bdx_train.loop import Trainer
 from bdx_train.methods import METHODS
 from bdx_train.models import build_model
-from bdx_train.settings import TrainSettings
+from bdx_train.training import presets
+from bdx_train.training.loop import Trainer
+from bdx_train.training.settings import TrainSettings
 
 # The speed in rpm and the noise of each condition. The target is 4% slower, as a motor is under load, and noisier.
 CONDITIONS = {"source": (1800, 0.06), "target": (1730, 0.12)}

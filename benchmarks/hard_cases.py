@@ -10,7 +10,7 @@ import numpy as np
 import bdx_prep
 import bdx_train
 from bdx_prep.support.tables import markdown
-from bdx_train.scores import auroc
+from bdx_train.evaluation.scores import auroc
 
 MISSING = "B014"
 DENSE_HOP = 100  # so that a tenth of the windows still leaves each fault a few

@@ -10,7 +10,7 @@ from bdx_train.data import splits
 from bdx_train.data.images import Disturbance, read_images
 from bdx_train.data.stream import Stream
 from bdx_train.data.task import make_task
-from bdx_train.settings import TrainSettings
+from bdx_train.training.settings import TrainSettings
 
 
 @pytest.fixture

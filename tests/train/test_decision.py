@@ -15,7 +15,7 @@ from bdx_prep.support.tables import read_csv
 from bdx_prep.support.terminal import Commands
 from bdx_train import load_run, train
 from bdx_train.cli.diagnose import predict
-from bdx_train.diagnosis import doubts
+from bdx_train.evaluation import doubts
 
 RATE = 12_000
 TIME = np.arange(8 * RATE) / RATE

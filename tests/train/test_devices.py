@@ -7,8 +7,8 @@ import torch
 
 from bdx_prep import BdxError
 from bdx_prep.support import parallel
-from bdx_train import devices, presets
-from bdx_train.settings import TrainSettings
+from bdx_train.training import devices, presets
+from bdx_train.training.settings import TrainSettings
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from bdx_prep.dsp.windows import slice_windows
 from bdx_prep.simulate import ORDERS, simulate_signal
 from bdx_prep.support.terminal import Commands
 from bdx_train.cli.diagnose import export
-from bdx_train.diagnosis.export import LAYERS, to_onnx
+from bdx_train.export.onnx_file import LAYERS, to_onnx
 
 SIGNAL = np.concatenate([simulate_signal(fault, rpm=1200, seconds=1, seed=3) for fault in ("inner", "normal", "outer")])
 

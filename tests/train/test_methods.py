@@ -8,7 +8,7 @@ from torch.nn import functional
 from bdx_train.methods import METHODS
 from bdx_train.methods.base import Outputs
 from bdx_train.methods.daan import HIDDEN, local_weight, reverse_gradient
-from bdx_train.settings import ADAPTATION, SUPERVISED
+from bdx_train.training.settings import ADAPTATION, SUPERVISED
 
 CLASSES, WIDTH, RAMP = 5, 288, torch.tensor(0.7, dtype=torch.float64)
 LABELS = [0, 0, 1, 2, 2, 2, 4]  # class 3 is absent from the source

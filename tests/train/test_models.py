@@ -9,7 +9,7 @@ from torch.nn import functional
 from bdx_prep import BdxError
 from bdx_train.models import ENCODERS, build_model
 from bdx_train.models.sa_msdscnn import Strips
-from bdx_train.optimiser import Optimiser, schedule
+from bdx_train.training.optimiser import Optimiser, schedule
 
 
 def spec(name, shape=(64, 64), **changes):

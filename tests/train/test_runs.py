@@ -12,8 +12,8 @@ from click.testing import CliRunner
 import bdx_train
 from bdx_prep import BdxError
 from bdx_prep.support.outputs import write_output
-from bdx_train import training
 from bdx_train.cli import main
+from bdx_train.experiments import single as training
 from bdx_train.runs import layout
 
 

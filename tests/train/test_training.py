@@ -17,7 +17,7 @@ import bdx_train
 from bdx_prep import BdxError
 from bdx_prep.simulate import simulate_signal
 from bdx_train.cli import main
-from bdx_train.settings import ADAPTATION
+from bdx_train.training.settings import ADAPTATION
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import click
 from bdx_prep.support.options import options
 from bdx_prep.support.terminal import json_option, overwrite_option, print_json, print_table, printable
 
-from ..settings import TrainSettings, names
+from ..training.settings import TrainSettings, names
 
 if TYPE_CHECKING:
     from ..experiments.tables import Table

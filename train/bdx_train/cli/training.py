@@ -8,7 +8,7 @@ import bdx_prep
 from bdx_prep.support.options import options
 from bdx_prep.support.terminal import json_option, print_json, print_table, printable
 
-from ..settings import TrainSettings, checked, foreign_settings
+from ..training.settings import TrainSettings, checked, foreign_settings
 
 _HELP = {
     "lmmd": "Adapt to an unlabelled target, class by class.",
@@ -30,7 +30,7 @@ def _command(method: str) -> click.Command:
     def command(as_json: bool, **settings: Any) -> None:
         store = checked(method, TrainSettings(**settings)).store
         bdx_prep.open_store(str(store))  # these mistakes need not wait for torch to load
-        from ..training import train
+        from ..experiments.single import train
 
         run = train(method, **settings)
         if as_json:

@@ -11,7 +11,7 @@ import numpy as np
 from bdx_prep import BdxError, Store
 from bdx_prep.transforms import check_known
 
-from ..settings import names
+from ..training.settings import names
 
 PAPER_WINDOWS = 320  # of each class in the SA-MSDSCNN paper, and also the size of its few-shot test set
 

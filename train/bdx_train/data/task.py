@@ -7,7 +7,7 @@ import numpy as np
 
 from bdx_prep import BdxError, Store
 
-from ..settings import SUPERVISED, TrainSettings
+from ..training.settings import SUPERVISED, TrainSettings
 from .provenance import Seen, inherit, refuse_leak, seen_in
 from .splits import (
     Domain,

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import doubts, passages
-from .familiarity import novelty
-from .passages import Passages
+from ..evaluation import doubts, passages
+from ..evaluation.familiarity import novelty
+from ..evaluation.passages import Passages
 from .result import Diagnosis
 
 if TYPE_CHECKING:

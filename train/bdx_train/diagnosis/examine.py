@@ -11,9 +11,9 @@ from bdx_prep.dsp.windows import check_samples, resample, slice_windows
 from bdx_prep.evidence import envelope
 from bdx_prep.readers import Signal
 
+from ..evaluation.familiarity import is_portable, levels, spectrum_shape
+from ..evaluation.passages import uses_images
 from .decision import Knowledge, Observation, decide
-from .familiarity import is_portable, levels, spectrum_shape
-from .passages import uses_images
 from .result import Diagnosis
 
 # (windows, lines) -> images, features and probabilities, each with one row for a window. See `transforms.lines`.

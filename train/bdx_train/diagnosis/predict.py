@@ -16,9 +16,9 @@ from bdx_prep.support.errors import BdxError
 from bdx_prep.support.parallel import Workers, at_once
 from bdx_prep.support.text_layout import TextLayout
 
-from .. import inference
+from ..evaluation import inference
+from ..evaluation.doubts import UNVETTED
 from .decision import Knowledge
-from .doubts import UNVETTED
 from .examine import examine
 from .inputs import Input, Reading, expand, read
 from .result import Diagnosis

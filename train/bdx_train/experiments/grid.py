@@ -9,7 +9,7 @@ from typing import Any
 from bdx_prep import BdxError, open_store
 from bdx_prep.support.errors import choose
 
-from ..settings import ADAPTATION, SUPERVISED, TrainSettings, default_store, foreign_settings
+from ..training.settings import ADAPTATION, SUPERVISED, TrainSettings, default_store, foreign_settings
 from .jobs import Job
 from .tables import Cell, Plan, Table, run_plans
 

@@ -14,9 +14,9 @@ from bdx_prep import BdxError, open_store
 from bdx_prep.support.parallel import connect, cores, processes, threads_each
 from bdx_prep.support.terminal import log, progress
 
-from ..presets import resolve
 from ..runs import Run, folder_name, peek
-from ..settings import INCIDENTAL, TrainSettings, default_store, pretraining
+from ..training.presets import resolve
+from ..training.settings import INCIDENTAL, TrainSettings, default_store, pretraining
 
 _ONE_AT_A_TIME = threading.Lock()  # torch's seed belongs to the process, and a Dask worker may have several threads
 
@@ -145,13 +145,13 @@ def _gpus(device: str) -> list[str]:
         return [] if device == "cpu" else [device]
     if not any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg"))) and os.name != "nt":
         return []  # spares the import
-    from ..devices import usable_gpus
+    from ..training.devices import usable_gpus
 
     return usable_gpus()
 
 
 def _run(job: Job) -> str | None:
-    from ..training import train
+    from .single import train
 
     try:
         with _ONE_AT_A_TIME:

@@ -8,7 +8,7 @@ from typing import Any
 from bdx_prep.support.errors import BdxError, choose
 
 from ..runs import Run
-from ..settings import TrainSettings
+from ..training.settings import TrainSettings
 from . import sa_msdscnn, spdsan
 from .tables import Table, run_plans
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from bdx_prep import BdxError, open_store
 
-from ..settings import TrainSettings
+from ..training.settings import TrainSettings
 from .grid import Pair, job
 from .tables import Cell, Plan
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bdx_prep import BdxError, open_store
 
-from ..settings import TrainSettings
+from ..training.settings import TrainSettings
 from .grid import Pair, all_pairs, transfer_cells
 from .tables import Plan
 

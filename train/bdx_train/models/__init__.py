@@ -7,7 +7,7 @@ import torch
 
 from bdx_prep import BdxError
 
-from ..settings import names
+from ..training.settings import names
 from .angle_net import AngleNet
 from .compact import Compact
 from .inception import Inception

@@ -15,7 +15,7 @@ from bdx_prep.support.terminal import log
 
 from ..runs import Run, folder_name, is_remote, peek
 from ..runs.layout import PAGE
-from ..settings import INCIDENTAL
+from ..training.settings import INCIDENTAL
 from .page import percent, render_page
 
 SCORES = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}

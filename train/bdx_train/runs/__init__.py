@@ -15,7 +15,7 @@ from bdx_prep import BdxError
 from bdx_prep.support.tables import read_csv
 
 from ..data.provenance import Seen
-from ..settings import SUPERVISED
+from ..training.settings import SUPERVISED
 from . import layout
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ class Run:
 
         `snr` adds Gaussian noise to the raw test windows, in dB. The result has the keys of metrics.json.
         """
-        from ..assessment import evaluate
+        from ..evaluation.assessment import evaluate
 
         own_store = self.config["tgt_store"]["path"]
         if store is None and is_remote(own_store) and not self._trained_here:
@@ -160,7 +160,7 @@ class Run:
 
     def export(self, path: str | Path, *, overwrite: bool = False) -> Path:
         """Write one ONNX file that goes from raw windows to class probabilities."""
-        from ..diagnosis.export import export
+        from ..export.onnx_file import export
 
         return export(self, path, overwrite=overwrite)
 

@@ -12,7 +12,7 @@ from bdx_prep.support.schema import NUMBER, first_flaw
 from bdx_prep.transforms import LONGEST
 from bdx_prep.transforms.migration import upgraded
 
-from ..settings import INCIDENTAL
+from ..training.settings import INCIDENTAL
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -7,7 +7,7 @@ from pathlib import Path
 from bdx_prep.support.terminal import log
 
 from ..data.provenance import Seen, inherit
-from ..settings import names
+from ..training.settings import names
 from . import Run, is_remote, peek
 from .layout import PRETRAINED
 

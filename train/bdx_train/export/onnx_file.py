@@ -16,11 +16,11 @@ from bdx_prep.support.outputs import check_output, write_output
 from bdx_prep.support.terminal import log
 from bdx_prep.transforms import FAULTS, TRANSFORMS, cwt, stft
 
+from ..diagnosis.predict import knowledge
 from ..runs import Run
 from ..runs.layout import EXPORT_KIND
 from .envelope_layers import Angles, Orders
 from .layers import FilterBank, Gadf
-from .predict import knowledge
 
 OPSET = 20
 LAYERS: dict[str, Callable[[Mapping[str, Any], int], nn.Module]] = {

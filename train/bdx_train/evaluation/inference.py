@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from .models.network import Network
+from ..models.network import Network
 
 if TYPE_CHECKING:
-    from .data.images import Disturbance
-    from .data.splits import Domain
+    from ..data.images import Disturbance
+    from ..data.splits import Domain
 
 _BATCH, _READ = 32, 256
 
@@ -30,7 +30,7 @@ def observe(
     model: Network, domain: "Domain", disturbance: "Disturbance | None" = None, *, seed: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the features and logits of a domain's windows, reading a few at a time."""
-    from .data.images import read_images
+    from ..data.images import read_images
 
     starts = range(0, max(len(domain), 1), _READ)
     parts = [infer(model, read_images(domain[at : at + _READ], disturbance, seed=(seed, at))) for at in starts]

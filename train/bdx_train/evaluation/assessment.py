@@ -6,21 +6,21 @@ import numpy as np
 
 from bdx_prep import BdxError, open_store
 
+from ..data.images import Disturbance, read_images
+from ..data.provenance import refuse_leak
+from ..data.splits import Domain, check_match, select, spread
+from ..data.task import KNOWN_BEARING, Task, divide
+from ..models.network import Network
+from ..runs import Results
+from ..training.devices import pick_device
+from ..training.settings import SUPERVISED, TrainSettings, names
 from . import health
-from .data.images import Disturbance, read_images
-from .data.provenance import refuse_leak
-from .data.splits import Domain, check_match, select, spread
-from .data.task import KNOWN_BEARING, Task, divide
-from .devices import pick_device
-from .diagnosis.calibration import calibrate
+from .calibration import calibrate
 from .inference import observe, probabilities
-from .models.network import Network
-from .runs import Results
 from .scores import score
-from .settings import SUPERVISED, TrainSettings, names
 
 if TYPE_CHECKING:
-    from .runs import Run
+    from ..runs import Run
 
 _MOST_VALIDATION, _EMBEDDED, _DOUBTFUL = 1024, 200, 8
 

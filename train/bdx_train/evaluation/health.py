@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .data.splits import Domain
-from .data.task import Task
-from .diagnosis import doubts, passages
+from ..data.splits import Domain
+from ..data.task import Task
+from . import doubts, passages
 
 _RARE = 0.1  # of an even share
 _LEAST_SOURCE_ACCURACY = 0.9

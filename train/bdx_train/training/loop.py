@@ -14,14 +14,14 @@ from torch import Tensor
 from bdx_prep import BdxError
 from bdx_prep.support.terminal import log, progress
 
-from .data.stream import Stream
+from ..data.stream import Stream
+from ..methods.base import Method, Outputs
+from ..models import is_timm
+from ..models.network import Network
+from ..runs import Run
 from .devices import Graphed
-from .methods.base import Method, Outputs
-from .models import is_timm
-from .models.network import Network
 from .optimiser import Optimiser, schedule
 from .presets import Recipe
-from .runs import Run
 from .settings import TrainSettings
 
 _CHECK_EVERY = 50  # steps between looks at the losses, each of which waits for the device

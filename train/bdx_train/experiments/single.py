@@ -13,23 +13,24 @@ from bdx_prep.support.errors import choose
 from bdx_prep.support.parallel import keep_freed_memory
 from bdx_prep.support.terminal import log
 
-from . import presets, runs
-from .assessment import assess
-from .balance import dominated
-from .data.images import Disturbance
-from .data.provenance import Seen
-from .data.splits import check_match
-from .data.stream import Stream
-from .data.task import Task, make_task
-from .devices import has_bfloat16, pick_device
-from .loop import Trainer, optimise
-from .methods import METHODS
-from .models import build_model, is_timm
-from .models.network import Network
-from .runs import Results, Run
-from .runs.layout import PRETRAINED
-from .runs.writing import begin, finish
-from .settings import TrainSettings, checked, pretraining
+from .. import runs
+from ..data.images import Disturbance
+from ..data.provenance import Seen
+from ..data.splits import check_match
+from ..data.stream import Stream
+from ..data.task import Task, make_task
+from ..evaluation.assessment import assess
+from ..methods import METHODS
+from ..models import build_model, is_timm
+from ..models.network import Network
+from ..runs import Results, Run
+from ..runs.layout import PRETRAINED
+from ..runs.writing import begin, finish
+from ..training import presets
+from ..training.balance import dominated
+from ..training.devices import has_bfloat16, pick_device
+from ..training.loop import Trainer, optimise
+from ..training.settings import TrainSettings, checked, pretraining
 
 _NOT_ADAPTED = (
     "One state seems to fill much of the target, where adaptation does harm, so this model was trained on the source "
@@ -83,7 +84,7 @@ def train(method: str, **options: Any) -> Run:
         results.metrics["seconds"] = round(time.perf_counter() - started, 2)
         finished = finish(run, model, history, results)
         if settings.report:
-            from .report.run_page import write_report
+            from ..report.run_page import write_report
 
             write_report(finished)
     return finished

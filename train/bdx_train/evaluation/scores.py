@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .data.provenance import Seen, bearings_phrase, touches
-from .data.splits import Domain
-from .settings import TrainSettings
+from ..data.provenance import Seen, bearings_phrase, touches
+from ..data.splits import Domain
+from ..training.settings import TrainSettings
 
 
 def score(

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import inference
 from ..data.splits import Domain, spread
-from . import passages
+from . import inference, passages
 from .familiarity import distances, is_portable, levels, spectrum_shape
 from .passages import Passages
 

@@ -1,0 +1,1 @@
+"""Scores, warnings and calibration of a trained network."""

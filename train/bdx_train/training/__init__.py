@@ -1,0 +1,1 @@
+"""The settings of a run, its presets, and the training loop."""
