@@ -16,6 +16,7 @@ from PIL import Image
 
 import bdx_train
 from bdx_prep import envelope
+from bdx_prep.plots.page import percent
 from bdx_prep.simulate import ORDERS, simulate_signal
 from bdx_prep.support.tables import write_csv
 from bdx_prep.support.terminal import Commands
@@ -24,7 +25,6 @@ from bdx_train.diagnosis.result import Diagnosis
 from bdx_train.report import diagnosis_page
 from bdx_train.report.comparison import compare
 from bdx_train.report.figures import draw_confusion, draw_embeddings, save_embeddings, shorten
-from bdx_train.report.page import percent
 from bdx_train.report.run_page import write_report
 from bdx_train.report.tsne import affinities, tsne
 

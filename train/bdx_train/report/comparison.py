@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 from typing import Any
 from urllib.parse import quote
 
+from bdx_prep.plots.page import percent, render_page
 from bdx_prep.support.errors import BdxError
 from bdx_prep.support.outputs import write_outputs
 from bdx_prep.support.tables import csv_text
@@ -16,7 +17,6 @@ from bdx_prep.support.terminal import log
 from ..runs import Run, folder_name, is_remote, peek
 from ..runs.layout import PAGE
 from ..training.settings import INCIDENTAL
-from .page import percent, render_page
 
 SCORES = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}
 _APART = (*INCIDENTAL, "seed", "store", "tgt_store", "src", "tgt", "cond", "protocol", "preset")
@@ -169,7 +169,7 @@ def write_comparison(tables: Sequence[Table], folder: str | os.PathLike[str], *,
 
     count = sum(record["seeds"] for record in records)
     title = f"Comparison of {count} run{'' if count == 1 else 's'}"
-    page = render_page("comparison.html", title=title, tables=tables, scores=SCORES, link=link)
+    page = render_page("comparison.html", package=__package__, title=title, tables=tables, scores=SCORES, link=link)
     rows = csv_text(list(records[0]), (list(record.values()) for record in records))
     contents = {folder / "comparison.html": page, folder / "comparison.csv": rows}
     return write_outputs(contents, kind="comparison", overwrite=overwrite)

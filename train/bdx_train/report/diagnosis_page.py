@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bdx_prep.plots.page import embed_figure, write_page
 from bdx_prep.preview import caption, draw_image, figure_style
 from bdx_prep.support.terminal import log, progress
 from bdx_prep.transforms import FAULTS
 
 from .figures import shorten
-from .page import embed_figure, write_page
 
 if TYPE_CHECKING:
     from bdx_prep.evidence import Evidence
@@ -111,4 +111,4 @@ def write_diagnosis_report(
     title = f"Diagnosis of {len(diagnoses)} recording{'' if len(diagnoses) == 1 else 's'}"
     values = {"title": title, "diagnoses": diagnoses, "charts": charts, "left_out": left_out, "run": run}
     doubts = list(dict.fromkeys(doubt for diagnosis in diagnoses for doubt in diagnosis.doubts))
-    return write_page("diagnosis.html", path, overwrite=overwrite, doubts=doubts, **values)
+    return write_page("diagnosis.html", path, package=__package__, overwrite=overwrite, doubts=doubts, **values)

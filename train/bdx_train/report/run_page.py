@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from bdx_prep.plots.page import embed_figure, embed_image, write_page
+
 from ..runs import Run
 from ..runs.layout import PAGE
 from .comparison import data_name, task_name
 from .figures import draw_embeddings, draw_losses
-from .page import embed_figure, embed_image, write_page
 
 _OVERRIDDEN = ("network", "steps", "batch", "learning_rate")  # the settings hold what was really used
 _PATHS = ("path", "store", "tgt_store", "out", "from_", "weights")
@@ -48,6 +49,7 @@ def write_report(run: Run, folder: str | os.PathLike[str] | None = None, *, over
     return write_page(
         "run.html",
         Path(folder or run.path) / PAGE,
+        package=__package__,
         overwrite=overwrite or never_sealed,
         title=f"{run.method_name} on {data_name(run)}, {task_name(run)}",
         metrics=run.metrics,

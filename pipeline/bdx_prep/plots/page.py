@@ -14,8 +14,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from bdx_prep.preview import colours, figure_style
-from bdx_prep.support.outputs import write_output
+from ..preview import colours, figure_style
+from ..support.outputs import write_output
+
+_PLOTS = "bdx_prep.plots"
 
 
 def _address(kind: str, content: io.BytesIO) -> str:
@@ -46,18 +48,18 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 
 @cache
-def _templates() -> jinja2.Environment:
-    loader = jinja2.PackageLoader(__package__)
+def _templates(package: str) -> jinja2.Environment:
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader(_PLOTS)])
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     templates.filters["percent"] = percent
     return templates
 
 
-def render_page(template: str, /, **values: Any) -> str:
-    """Fill a template."""
-    return _templates().get_template(template).render(values)
+def render_page(template: str, /, *, package: str = _PLOTS, **values: Any) -> str:
+    """Fill a template from a package's folder `templates`. Any of them can extend "base.html"."""
+    return _templates(package).get_template(template).render(values)
 
 
 def write_page(template: str, path: str | os.PathLike[str], /, *, overwrite: bool = False, **values: Any) -> Path:
-    """Fill a template and write it. Its kind of output is named after the template, as in "diagnosis page"."""
+    """Write what `render_page` gives. Its kind of output is named after the template, as in "diagnosis page"."""
     return write_output(path, render_page(template, **values), kind=f"{Path(template).stem} page", overwrite=overwrite)
