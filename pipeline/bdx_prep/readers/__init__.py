@@ -5,7 +5,8 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from numbers import Real
 from pathlib import Path, PurePath
 
@@ -20,9 +21,22 @@ from .contents import NO_VALUES, Column, Contents, Rate
 from .find import find_recordings
 from .formats import opened
 from .parts import Piece
+from .quantities import is_speed, is_vibration, names_speed
 from .results import GIVE_RATE, NO_RATE, Channel, Description, Part, Signal
 
-__all__ = ["Channel", "Description", "Part", "Signal", "describe", "find_recordings", "read", "read_all"]
+__all__ = [
+    "Channel",
+    "Description",
+    "Part",
+    "Signal",
+    "describe",
+    "find_recordings",
+    "is_speed",
+    "is_vibration",
+    "read",
+    "read_all",
+    "read_channels",
+]
 
 log = logging.getLogger("bdx")
 
@@ -62,26 +76,39 @@ def _holding(pieces: Sequence[Piece], chosen: Column) -> list[tuple[Piece, Colum
     return [(piece, column) for piece in pieces for column in piece.contents.columns if column.name == chosen.name]
 
 
-def _signal(piece: Piece, column: Column, rate: float | None, path: str) -> tuple[Signal, str | None]:
-    """Return one channel of one recording, and any notice about its rate."""
-    clock = channels.clock_for(column, piece.contents.columns)
-    samples, *times = piece.contents.load([column, *clock])
-    stated = column.facts
-    settled = rates.settle([*stated.rates, *_clock_rates(clock, times)], rate)
-    single = samples.dtype.kind == "f" and samples.dtype.itemsize == 4
-    signal = Signal(
-        np.require(samples, np.float32 if single else np.float64, ["C", "W", "E"]),
-        settled.hz if settled and not settled.doubt else None,
-        column.name,
-        column.unit,
-        stated.time or channels.start_of_day(piece.contents.columns),
-        stated.rpm,
-        path,
-        (settled and settled.doubt) or NO_RATE,
-        orders=dict(stated.orders) or None,
-        part=piece.part,
-    )
-    return signal, settled.notice if settled else None
+def _signals(piece: Piece, columns: Sequence[Column], rate: float | None, path: str) -> list[tuple[Signal, str | None]]:
+    """Return some channels of one recording from one parse, each with any notice about its rate."""
+    clocks = {column: tuple(channels.clock_for(column, piece.contents.columns)) for column in columns}
+    wanted = list(dict.fromkeys([*columns, *(part for clock in clocks.values() for part in clock)]))
+    values = dict(zip(wanted, piece.contents.load(wanted), strict=True))
+    fitted = {clock: _clock_rates(clock, [values[part] for part in clock]) for clock in set(clocks.values())}
+    start = channels.start_of_day(piece.contents.columns)
+    found = []
+    for column in columns:
+        samples = values[column]
+        stated = column.facts
+        settled = rates.settle([*stated.rates, *fitted[clocks[column]]], rate)
+        single = samples.dtype.kind == "f" and samples.dtype.itemsize == 4
+        signal = Signal(
+            np.require(samples, np.float32 if single else np.float64, ["C", "W", "E"]),
+            settled.hz if settled and not settled.doubt else None,
+            column.name,
+            column.unit,
+            stated.time or start,
+            stated.rpm,
+            path,
+            (settled and settled.doubt) or NO_RATE,
+            orders=dict(stated.orders) or None,
+            part=piece.part,
+        )
+        found.append((signal, settled.notice if settled else None))
+    return found
+
+
+def _warn(path: str | Path, contents: Contents, notices: Iterable[str | None]) -> None:
+    """Show what the reader had to say, and the first notice about a rate."""
+    for warning in (*contents.warnings, *islice(filter(None, notices), 1)):
+        log.warning("%s: %s", path, warning)
 
 
 def read_all(
@@ -108,11 +135,40 @@ def read_all(
             if channel is not None or prefer is None:
                 raise
             chosen = _choose(pieces, every, None, path)
-        found = [_signal(piece, column, rate, str(path)) for piece, column in _holding(pieces, chosen)]
-    notices = [notice for _, notice in found if notice]
-    for warning in (*contents.warnings, *notices[:1]):
-        log.warning("%s: %s", path, warning)
+        found = [_signals(piece, [column], rate, str(path))[0] for piece, column in _holding(pieces, chosen)]
+    _warn(path, contents, (notice for _, notice in found))
     return [signal for signal, _ in found]
+
+
+def read_channels(
+    path: str | Path,
+    *,
+    channel: str | int | None = None,
+    rate: float | None = None,
+    layout: TextLayout | None = None,
+    columns: Columns | None = None,
+) -> list[list[Signal]]:
+    """Read all channels of every recording in a file, from one parse. Most files hold one recording.
+
+    Constant columns are among them, since a dead sensor gives one. With `channel`, a recording has that channel, and
+    after it any column of the shaft's speed. The arguments are those of `read_all`.
+    """
+    _check_rate(rate)
+    with opened(str(path), layout) as contents:
+        pieces = parts.split(contents, columns)
+        every = parts.overview(pieces)
+        chosen = [column for column in every.columns if channels.role(column, every.columns) in ("signal", "constant")]
+        if channel is not None or not chosen or every.unread:
+            named = _choose(pieces, every, channel, path)
+            chosen = [named, *(c for c in chosen if c is not named and names_speed(c.name, c.unit))]
+        found = []
+        for piece in pieces:
+            by_name = {column.name: column for column in piece.contents.columns}
+            own = chosen if len(pieces) == 1 else [by_name[c.name] for c in chosen if c.name in by_name]
+            if own:
+                found.append(_signals(piece, own, rate, str(path)))
+    _warn(path, contents, (notice for recording in found for _, notice in recording))
+    return [[signal for signal, _ in recording] for recording in found]
 
 
 def read(
