@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -41,6 +42,7 @@ class Quality:
     note: str | None = None  # what was mended
     dead: tuple[Stretch, ...] = ()  # where the signal is flat, stuck or silent
     drifts: bool = False  # a slow trace, such as a temperature; one of the doubts says so
+    hums: bool = False  # little but mains hum or one steady tone; one of the doubts says so
     featureless: bool = False  # white noise without a tone, as an amplifier gives with no sensor
 
     @property
@@ -105,12 +107,13 @@ def check_signal(samples: np.ndarray, *, rate: float) -> Quality:
         note = None
     spectrum = _Spectrum.of(mended, rate)
     drifts = bool(spectrum and not dead and _drifts(mended, rate, white=spectrum.white))
+    hums = bool(spectrum and spectrum.hums and not drifts)
     if drifts:
         doubts.append("It drifts slowly, as a temperature does, and is no vibration. Check the channel.")
-    elif spectrum and spectrum.hums:
+    if hums:
         doubts.append("It holds little but hum or a steady tone. Check the sensor and its cable.")
     featureless = bool(spectrum and spectrum.featureless)
-    return Quality(mended, None, tuple(doubts), note, tuple(dead), drifts, featureless)
+    return Quality(mended, None, tuple(doubts), note, tuple(dead), drifts, hums, featureless)
 
 
 def too_few_turns(window: int, *, rate: float, rpm: float, least: float) -> str | None:
@@ -194,11 +197,16 @@ def _dead_stretches(block: np.ndarray, ordered: np.ndarray) -> list[Stretch]:
     """Find where the signal stays within a few steps of the converter, or for long falls far below its level."""
     if len(block) < _FRAME:
         return []
-    steps = np.diff(ordered)
-    if not steps.any():
+    changes = np.count_nonzero(ordered[1:] != ordered[:-1])
+    if not changes:
         return [(0, len(block))]
     frames = block[: len(block) // _FRAME * _FRAME].reshape(-1, _FRAME)
     spans = np.ptp(frames, axis=1)
+    mean_step = (float(ordered[-1]) - float(ordered[0])) / changes
+    is_lively = spans.min() > max(_STUCK_STEPS * mean_step, _SILENT * spans.max())
+    if is_lively:  # as nearly every recording is, which spares it the rest
+        return []
+    steps = np.diff(ordered)
     dead = spans <= _STUCK_STEPS * steps.min(where=steps > 0, initial=np.inf)
     # Slow impacts leave short silences between them.
     for start, stop in _runs(spans < _SILENT * np.quantile(spans, 0.9), least=max(len(spans) // 20, 4)):
@@ -258,19 +266,33 @@ class _Spectrum:
             return None
         segments = _segments(samples)
         count, length = segments.shape
-        power = np.square(np.abs(fft.rfft(segments * np.hanning(length)))).mean(axis=0)
-        if not power.any():
+        peak = max(segments.max(), -segments.min())
+        if not peak:
             return None
+        segments = (segments / peak).astype(np.float32)
+        power = np.square(np.abs(fft.rfft(segments * _hann(length)))).mean(axis=0)
         # An anti-alias filter may empty the top fifth.
-        bands = power[2 : 2 + length // 40 * 16].reshape(16, -1)
-        floors = np.median(bands, axis=1)
-        white = floors.max() <= floors.min() * (1.3 + 14 / math.sqrt(count * bands.shape[1]))
-        tonal = np.sort(power)[-15:].sum() > 0.99 * power.sum()
-        hertz = fft.rfftfreq(length, 1 / rate)
-        apart = [np.abs(hertz[:, None] - mains * np.arange(1, 8)).min(axis=1) for mains in _MAINS]
-        mains_share = max(power[distance <= 2 * hertz[1]].sum() for distance in apart) / power.sum()
-        hums = tonal or (white and mains_share > 0.5)
+        bands = np.sort(power[2 : 2 + length // 40 * 16].reshape(16, -1))
+        width = bands.shape[1]
+        floors = (bands[:, width // 2] + bands[:, (width - 1) // 2]) / 2
+        white = floors.max() <= floors.min() * (1.3 + 14 / math.sqrt(count * width))
+        tonal = bool(np.sort(power)[-15:].sum() > 0.99 * power.sum())
+        if not white:
+            return cls(white=False, hums=tonal, featureless=False)
+        mains_share = max(power[near].sum() for near in _near_mains(length, rate)) / power.sum()
         toneless = bands.max() < floors.mean() * (1 + 6 / math.sqrt(count) + 16 / count)
-        squares = np.square(segments / np.abs(segments).max())
+        squares = np.square(segments)
         gaussian = np.square(squares).mean() < 3.5 * squares.mean() ** 2  # impacts can be white too
-        return cls(bool(white), bool(hums), bool(white and toneless and gaussian))
+        return cls(white=True, hums=tonal or bool(mains_share > 0.5), featureless=bool(toneless and gaussian))
+
+
+@lru_cache(maxsize=4)
+def _hann(length: int) -> np.ndarray:
+    return np.hanning(length).astype(np.float32)
+
+
+@lru_cache(maxsize=4)
+def _near_mains(length: int, rate: float) -> list[np.ndarray]:
+    """Mark, for each mains frequency, the bins of a segment's spectrum that its first harmonics reach."""
+    hertz = fft.rfftfreq(length, 1 / rate)
+    return [np.abs(hertz[:, None] - mains * np.arange(1, 8)).min(axis=1) <= 2 * hertz[1] for mains in _MAINS]
