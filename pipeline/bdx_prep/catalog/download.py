@@ -1,7 +1,6 @@
 """Checksummed, resumed and cached downloads."""
 
 import hashlib
-import os
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -9,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ..support.errors import BdxError
+from ..support.folders import cache_folder
 from ..support.terminal import log, progress
 from .entry import Entry, File
 
@@ -29,13 +29,6 @@ def sha256(url: str) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
-
-
-def cache_folder() -> Path:
-    """Return where downloads are kept: $BDX_CACHE, or the user's cache folder."""
-    import platformdirs
-
-    return Path(os.environ.get("BDX_CACHE") or platformdirs.user_cache_dir("bdx")).expanduser().absolute()
 
 
 def fetch(entry: Entry) -> dict[str, Path]:

@@ -1,4 +1,4 @@
-"""Walking folders."""
+"""Walking folders, and the folder of the cache."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -6,6 +6,13 @@ from pathlib import Path
 
 from .errors import BdxError
 from .names import natural
+
+
+def cache_folder() -> Path:
+    """Return where downloads and trends' indicators are kept: $BDX_CACHE, or the user's cache folder."""
+    import platformdirs
+
+    return Path(os.environ.get("BDX_CACHE") or platformdirs.user_cache_dir("bdx")).expanduser().absolute()
 
 
 def walk(top: str | Path, *, skip: Callable[[os.DirEntry[str]], bool]) -> Iterator[str]:

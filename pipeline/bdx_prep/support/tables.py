@@ -11,12 +11,17 @@ from .outputs import write_output
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
+def as_text(cell: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
+
+
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Return a CSV table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Return a CSV table in which text stays text."""
     text = io.StringIO()
     writer = csv.writer(text)
     for row in (header, *rows):
-        writer.writerow(f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row)
+        writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in row)
     return text.getvalue()
 
 
