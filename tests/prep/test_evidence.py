@@ -39,10 +39,11 @@ def run(*args):
 
 @pytest.mark.parametrize("fault", ["inner", "outer", "ball"])
 @pytest.mark.parametrize(("rate", "rpm", "seconds"), [(12_000, 1750, 1), (25_600, 600, 4), (9_000, 3600, 20)])
-def test_names_a_simulated_fault_though_the_speed_is_a_little_off(fault, rate, rpm, seconds):
-    found = examine(simulate_signal(fault, rpm=rpm * 0.99, rate=rate, seconds=seconds), rate=rate, rpm=rpm)
+def test_names_a_simulated_fault_though_the_speed_is_off(fault, rate, rpm, seconds):
+    found = examine(simulate_signal(fault, rpm=rpm * 0.97, rate=rate, seconds=seconds), rate=rate, rpm=rpm)
     assert found.faults == [fault]
-    assert found.lines[fault][0] == pytest.approx(ORDERS[fault] * 0.99, rel=0.01)
+    assert found.lines[fault][0] == pytest.approx(ORDERS[fault], rel=0.01)
+    assert (found.rpm, found.stated_rpm) == (pytest.approx(rpm * 0.97, rel=0.003), rpm)
     assert found.spectrum[np.abs(found.order - found.lines[fault][0]) < 0.06].max() > found.threshold
 
 
@@ -128,7 +129,7 @@ def test_memory_does_not_follow_the_length():
 @pytest.mark.parametrize(
     ("samples", "change", "words"),
     [
-        (NOISE.reshape(2, -1), {}, "one channel"),
+        (NOISE.reshape(-1, 2), {}, "as rows"),
         (np.append(NOISE, np.nan), {}, "NaN"),
         (NOISE, {"rpm": 0}, "rpm"),
         (NOISE, {"rate": float("nan")}, "Hz"),

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import fft
 
-BLOCK = 127  # bins behind each median of a noise floor
+from .whitening import power, running_median, whiten
+
 TONE_BINS = 9  # bins over which a tone's energy is counted
-DYNAMIC_RANGE = 1e-5  # whitening lifts nothing weaker than this share of the mean power, such as rounding errors
+DYNAMIC_RANGE = 1e-5  # of the whitening
+
+_OVERSAMPLING = 8  # samples in the shortest period, so that straight lines between them lose under half a decibel
 
 
 def envelope_spectra(windows: np.ndarray, *, splits: Sequence[int], bins: int) -> np.ndarray:
@@ -17,30 +20,49 @@ def envelope_spectra(windows: np.ndarray, *, splits: Sequence[int], bins: int) -
     Bin k lies at k / length cycles per sample. Values are powers over their running median, so the level and the
     colour of the windows have no effect.
     """
-    spectrum = _whitened(windows)
-    spectra = []
+    spectra = power(envelope_transforms(whitened(windows), splits=splits, bins=bins))
+    return spectra / envelope_floor(spectra)
+
+
+def whitened(windows: np.ndarray) -> np.ndarray:
+    """Return spectra, from bin 1, in which noise of any colour has a median power of 1."""
+    length = windows.shape[-1]
+    # Squaring turns a sine taper into a Hann window, which keeps the envelope's mean in bins 0 and 1.
+    taper = np.sin(np.arange(length, dtype=np.float32) * (np.pi / length))
+    return whiten(windows, taper=taper, floor=running_median, dynamic_range=DYNAMIC_RANGE)
+
+
+def envelope_transforms(spectrum: np.ndarray, *, splits: Sequence[int], bins: int) -> np.ndarray:
+    """Return the Fourier transform of each band's squared envelope: `whitened` spectra -> (n, sum(splits), bins)."""
+    transforms = []
     for split in splits:
         width = spectrum.shape[-1] // split
-        bands = _limit_tones(spectrum[:, : split * width].reshape(len(windows), split, width))
+        bands = _limit_tones(spectrum[:, : split * width].reshape(len(spectrum), split, width))
         # The padding keeps the wanted bins free of aliases.
-        analytic = fft.ifft(bands, fft.next_fast_len(max(width, bins) + bins, real=True))
-        spectra.append(_power(fft.rfft(_power(analytic))[..., :bins]) * (analytic.shape[-1] ** 2 / width))
-    power = np.concatenate(spectra, axis=1)
+        size = fft.next_fast_len(max(width, bins) + bins, real=True)
+        envelopes = power(fft.ifft(bands, size))
+        transforms.append(fft.rfft(envelopes)[..., :bins] * np.float32(size / width**0.5))
+    return np.concatenate(transforms, axis=1)
+
+
+def envelope_floor(spectra: np.ndarray) -> np.ndarray:
+    """Return the noise floor under the power of `envelope_transforms`."""
     # Whitened noise has a median near 2 here. A band far below that holds only silence or rounding errors.
-    return power / np.maximum(_running_median(power), 1)
+    return np.maximum(running_median(spectra), 1)
 
 
-def _whitened(windows: np.ndarray) -> np.ndarray:
-    """Return spectra in which noise of any colour has a median power of 1."""
-    length = windows.shape[-1]
-    centred = windows - windows.mean(axis=-1, keepdims=True, dtype=np.float64)
-    peak = np.abs(centred).max(axis=-1, keepdims=True)
-    scaled = (centred / np.where(peak > 0, peak, 1)).astype(np.float32)
-    # Squaring turns a sine taper into a Hann window, which keeps the envelope's mean in bins 0 and 1.
-    spectrum = fft.rfft(scaled * np.sin(np.arange(length, dtype=np.float32) * (np.pi / length)))[:, 1:]
-    power = _power(spectrum)
-    floor = _running_median(power) + DYNAMIC_RANGE * power.mean(axis=-1, keepdims=True)
-    return spectrum * (floor + np.float32(1e-20)) ** -0.5
+def by_angle(transforms: np.ndarray, *, times: np.ndarray, bins: int) -> np.ndarray:
+    """Turn transforms of real signals over time into the first `bins` bins of their transforms over the shaft's angle.
+
+    `times` are the moments, as shares of the window, at which the shaft passes evenly spaced angles from first to last.
+    """
+    size = fft.next_fast_len(_OVERSAMPLING * transforms.shape[-1], real=True)
+    signals = fft.irfft(transforms, size)
+    wanted = size * np.interp(np.arange(size) / size, np.linspace(0, 1, len(times)), times)
+    before, share = np.divmod(np.clip(wanted, 0, size - 1.001), 1)
+    left = np.take(signals, before.astype(int), axis=-1)
+    right = np.take(signals, before.astype(int) + 1, axis=-1)
+    return fft.rfft(left + share.astype(np.float32) * (right - left))[..., :bins]
 
 
 def _limit_tones(bands: np.ndarray) -> np.ndarray:
@@ -49,22 +71,7 @@ def _limit_tones(bands: np.ndarray) -> np.ndarray:
     That noise grows as the root of the band's width. Strictly periodic impacts survive: their many tones beat in step.
     """
     width = bands.shape[-1]
-    padded = np.pad(_power(bands), [(0, 0), (0, 0), (TONE_BINS // 2,) * 2])
+    padded = np.pad(power(bands), [(0, 0), (0, 0), (TONE_BINS // 2,) * 2])
     energy = sum(padded[..., shift : shift + width] for shift in range(TONE_BINS))
     limit = 2 * width**0.5
     return bands * np.sqrt(limit / np.maximum(energy, limit))
-
-
-def _running_median(power: np.ndarray) -> np.ndarray:
-    """Take the median of each block of the last axis, and join the blocks' centres by straight lines."""
-    size = power.shape[-1]
-    count = -(-size // BLOCK)
-    padded = np.pad(power, [(0, 0)] * (power.ndim - 1) + [(0, count * BLOCK - size)], mode="reflect")
-    medians = np.sort(padded.reshape(*power.shape[:-1], count, BLOCK))[..., BLOCK // 2]
-    ends = np.concatenate([medians[..., :1], medians, medians[..., -1:]], axis=-1)[..., None]
-    lines = ends[..., :-1, :] + np.diff(ends, axis=-2) * (np.arange(BLOCK, dtype=np.float32) / BLOCK)
-    return lines.reshape(*power.shape[:-1], -1)[..., BLOCK // 2 + 1 :][..., :size]
-
-
-def _power(values: np.ndarray) -> np.ndarray:
-    return np.square(np.abs(values))

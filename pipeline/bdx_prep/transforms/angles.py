@@ -4,9 +4,12 @@ A rolling element strikes a defect's two edges, an angle apart that grows with t
 after an angle set by the race. Neither angle depends on the speed. Rows are frequency bands, and columns are lags.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import fft, ndimage
 
+from ..dsp.whitening import whiten
 from ..support.errors import BdxError
 
 BANDS = ((0, 1), (1, 2), (0, 2), (0, 4))  # in quarters of the range from 0 to Nyquist
@@ -60,10 +63,5 @@ def taper(length: int) -> np.ndarray:
 
 def _whitened(windows: np.ndarray) -> np.ndarray:
     """Return spectra, from bin 1, with neither the level, the resonances nor the tones of the windows."""
-    centred = windows - windows.mean(axis=-1, keepdims=True, dtype=np.float64)
-    peak = np.abs(centred).max(axis=-1, keepdims=True)
-    scaled = centred / np.where(peak > 0, peak, 1) * taper(windows.shape[-1])
-    spectrum = fft.rfft(scaled.astype(np.float32))[:, 1:]
-    power = np.square(np.abs(spectrum))
-    local = ndimage.uniform_filter1d(power, WHITENING_BINS, mode="nearest")
-    return spectrum / np.sqrt(local + DYNAMIC_RANGE * power.mean(axis=-1, keepdims=True) + np.float32(1e-20))
+    local_mean = partial(ndimage.uniform_filter1d, size=WHITENING_BINS, mode="nearest")
+    return whiten(windows, taper=taper(windows.shape[-1]), floor=local_mean, dynamic_range=DYNAMIC_RANGE)

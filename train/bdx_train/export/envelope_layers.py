@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn import functional
 
 from bdx_prep.dsp import demodulation
-from bdx_prep.dsp.demodulation import BLOCK
+from bdx_prep.dsp.whitening import BLOCK
 from bdx_prep.transforms import angles, orders
 
 from .layers import centre

@@ -1,0 +1,68 @@
+"""The shaft's speed, from its harmonics in a recording's spectrum and envelope spectra."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .order_spectra import OrderSpectra
+from .peaks import Peaks, find_peaks
+
+MAINS = (50.0, 60.0)  # Hz
+WANDER = 0.0005  # of a steady shaft's speed
+CERTAIN = 5.0  # the certainty from which stray lines are no likely explanation
+
+_HARMONICS = 8
+_LINE = 8.0  # times the floor
+
+
+@dataclass(frozen=True)
+class Shaft:
+    speed: float  # as a share of the stated speed
+    error: float  # how far that share may be off
+    certainty: float  # near 0 for a stray line; 10 where the first three harmonics each stand 22 dB high
+    sharpness: float  # the same sum of logarithms over eight harmonics, which a changing speed smears
+
+
+def find_shaft(spectra: OrderSpectra, *, rpm: float, tolerance: float) -> Shaft | None:
+    """Return the speed on which most lines agree, within `tolerance` (a share) of `rpm`, or None if there is no line.
+
+    The first two harmonics count most. From the third on, a bearing's lines lie among the shaft's and would pull it.
+    """
+    peaks = _lines(spectra)
+    # With a wide tolerance, one line can be either of two harmonics.
+    shares = peaks.position[:, None] / (np.arange(1, _HARMONICS + 1) * spectra.turns)
+    line, harmonics = np.nonzero(np.abs(shares - 1) <= tolerance + 0.03)
+    peaks = Peaks(*(values[line] for values in peaks))
+    harmonics += 1
+    speeds = peaks.position / (harmonics * spectra.turns)
+    errors = WANDER + speeds * peaks.error / peaks.position
+    possible = np.abs(speeds - 1) <= tolerance + errors
+    if not possible.any():
+        return None
+    strengths = np.log(2 * peaks.height / _LINE) * possible
+    weights = strengths / harmonics**2 * np.where(peaks.row == 0, 2, 1)
+    # A motor's slip puts its shaft just below the mains or a simple share of it, well within the tolerance.
+    hz = peaks.position / spectra.turns * rpm / 60
+    hums = np.any([np.abs(hz / (multiple * mains) - 1) < errors for mains in MAINS for multiple in (1, 2)], axis=0)
+    agreement = np.exp(-0.5 * np.subtract.outer(speeds, speeds) ** 2 / np.add.outer(errors**2, errors**2))
+    tallies = agreement @ np.where(hums, weights / 4, weights)
+    agrees = agreement[np.where(possible, tallies, 0).argmax()]
+    precision = agrees * weights / errors**2
+    speed = np.average(speeds, weights=precision)
+    error = np.sqrt(np.average(errors**2 + (speeds - speed) ** 2, weights=precision))
+    low = [np.sum(agrees * strengths, where=harmonics == harmonic) for harmonic in (1, 2, 3)]
+    return Shaft(float(speed), float(error), float(sum(low) - max(low) / 2), float(agrees @ strengths))
+
+
+def _lines(spectra: OrderSpectra) -> Peaks:
+    """Return the lines at the lowest orders: in row 0 those of the signal, and in row 1 those of its envelopes."""
+    turns = spectra.turns
+    reach = round((_HARMONICS + 0.5) * turns)
+    direct = spectra.direct[:, :reach].mean(axis=0)
+    # A floor for each order, because the running median is too wide for the steep low end of a spectrum.
+    starts = np.rint((np.arange(_HARMONICS) + 0.5) * turns).astype(int)
+    blocks = np.take(direct, starts[:, None] + np.arange(round(turns)), mode="clip")
+    floor = np.interp(np.arange(len(direct)), starts + turns / 2, np.median(blocks, axis=1))
+    envelope = spectra.height[..., :reach].mean(axis=0).max(axis=0)
+    envelope = envelope / max(np.median(envelope) / 1.5, 1)  # the highest of many bands lies above the floor
+    return find_peaks(np.stack([direct / np.maximum(floor, 0.01), envelope]), least=_LINE)
