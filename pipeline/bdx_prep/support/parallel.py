@@ -6,18 +6,22 @@ import platform
 import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
+from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
 from .errors import BdxError
+from .plugins import carrying
 from .terminal import log, progress
 
 T = TypeVar("T")
 
 _MANY = 1000  # tasks: from here on, processes repay their start
-_MOST_AT_ONCE, _MOST_BYTES = 8, 2**30
+_MOST_AT_ONCE = 8
+_MOST_BYTES = 2**30
 _BATCHES = 20  # of tasks, sent to each process
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 
@@ -41,9 +45,14 @@ def at_once(recordings: Sequence[object]) -> int:
 
 
 def keep_freed_memory() -> None:
-    """Stop glibc from returning each batch's memory to the system, only to fault it in again for the next."""
+    """Stop glibc from returning each batch's memory to the system, only to fault it in again for the next.
+
+    This cannot be undone, so it is for commands and worker processes, never for a library call.
+    """
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+        trim_threshold = -1  # the two parameters' numbers in malloc.h
+        mmap_threshold = -3
+        mallopt = ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 512 * 2**20)
         mallopt(mmap_threshold, 32 * 2**20)
 
@@ -65,6 +74,8 @@ def processes(count: int, *, threads: int) -> Any:
     from loky import ProcessPoolExecutor
 
     environment = dict.fromkeys(_THREAD_COUNTS, str(threads))
+    # loky takes a worker that grows by 300 MB for a leak, restarts it and warns. A larger model or file does that.
+    environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = str(2**60)
     return ProcessPoolExecutor(count, env=environment, initializer=_watch, initargs=(os.getpid(),))
 
 
@@ -83,7 +94,8 @@ class Workers:
     """A context in which `map` runs tasks on `count` threads (default: every core) or on a scheduler's workers."""
 
     def __init__(self, count: int | None = None, *, scheduler: str | None = None) -> None:
-        self._count, self._client = count or cores(), connect(scheduler) if scheduler else None
+        self._count = count or cores()
+        self._client = connect(scheduler) if scheduler else None
 
     def __enter__(self) -> Self:
         return self
@@ -113,10 +125,71 @@ class Workers:
                 return list(get(graph, list(graph), pool=pool, callbacks=hooks))
 
 
+class WorkerDiedError(BdxError):
+    """A task ended the process that ran it."""
+
+
+class Slots:
+    """A context with `count` places, each of which runs one long task at a time, such as a training run.
+
+    A slot is a process of its own, whose libraries use `threads` threads, or else one of a scheduler's workers.
+    A task that kills its process harms no other.
+    """
+
+    def __init__(self, count: int, *, threads: int, scheduler: str | None = None) -> None:
+        self._threads = threads
+        self._client = connect(scheduler) if scheduler else None
+        if self._client:
+            self._client.wait_for_workers(1)
+            self._addresses = list(self._client.nthreads())
+        self._pools = [] if self._client else [processes(1, threads=threads) for _ in range(count)]
+        self.count = len(self._addresses) if self._client else count
+        self._free: SimpleQueue[int] = SimpleQueue()
+        for slot in range(self.count):
+            self._free.put(slot)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._client:
+            self._client.close()
+        for pool in self._pools:
+            pool.shutdown(kill_workers=True)
+
+    @contextmanager
+    def taken(self) -> Iterator[int]:
+        """Wait for a free slot, and yield its number."""
+        slot = self._free.get()
+        try:
+            yield slot
+        finally:
+            self._free.put(slot)
+
+    def run(self, slot: int, call: Callable[[], T]) -> T:
+        """Return `call()`, run in a slot that the caller has taken, with the plug-ins of this process."""
+        if self._client:
+            from distributed import KilledWorker
+
+            place = {"workers": [self._addresses[slot]], "allow_other_workers": True}
+            try:
+                return self._client.submit(_call, carrying(call), pure=False, **place).result()
+            except (KilledWorker, CancelledError) as error:
+                raise WorkerDiedError(f"The cluster lost it: {error!r}. Give the workers more memory.") from error
+        try:
+            return self._pools[slot].submit(carrying(call)).result()
+        except BrokenExecutor as error:
+            self._pools[slot] = processes(1, threads=self._threads)
+            raise WorkerDiedError("Its process died, perhaps for lack of memory. Try fewer --workers.") from error
+
+
 def _in_processes(count: int, calls: Sequence[Callable[[], T]], advance: Callable[[], None]) -> list[T]:
-    pool, results, size = processes(count, threads=1), [], 1 + len(calls) // (count * _BATCHES)
+    size = 1 + len(calls) // (count * _BATCHES)
+    batches = [carrying(partial(_call_all, calls[at : at + size])) for at in range(0, len(calls), size)]
+    pool = processes(count, threads=1)
+    results = []
     try:
-        for future in [pool.submit(_call_all, calls[at : at + size]) for at in range(0, len(calls), size)]:
+        for future in [pool.submit(batch) for batch in batches]:
             batch, warnings = future.result()
             for warning in warnings:
                 log.warning("%s", warning)
@@ -137,7 +210,8 @@ def _call_all(calls: Sequence[Callable[[], T]]) -> tuple[list[T], list[str]]:
     from logging.handlers import BufferingHandler
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    log.handlers = [kept := BufferingHandler(2**62)]
+    kept = BufferingHandler(2**62)
+    log.handlers = [kept]
     return [call() for call in calls], [record.getMessage() for record in kept.buffer]
 
 
@@ -146,7 +220,8 @@ def _on_cluster(client: Any, calls: Sequence[Callable[[], T]], advance: Callable
 
     if not client.nthreads():
         log.warning("The scheduler has no workers. Waiting for one.")
-    places = {future: place for place, future in enumerate(client.map(_call, calls, pure=False))}
+    futures = client.map(_call, list(map(carrying, calls)), pure=False)
+    places = {future: place for place, future in enumerate(futures)}
     results = {}
     try:
         # Each result is fetched at once, so that a worker that dies takes no finished work with it.
