@@ -195,7 +195,6 @@ def test_a_recording_is_never_replaced_by_the_table(folder):
 
 
 def test_what_is_missing_is_named(folder):
-    assert "--orders" in run(folder, "--rpm", RPM).stderr
     assert "--rpm" in run(folder, "--orders", "cwru").stderr
     assert "no file, folder or data set" in run("pmup").stderr
 

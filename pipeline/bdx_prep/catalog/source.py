@@ -52,12 +52,12 @@ class Source:
         signals = read_all(self.url, channel=self.channel, rate=self.rate, layout=self.layout, columns=self.columns)
         found = []
         for signal in signals:
-            source = self._of_part(signal)
+            source = self.of_part(signal)
             source = replace(source, rpm=source.rpm or signal.rpm, orders=source.orders or signal.orders)
             found.append((source, replace(signal, rate=source.rate or signal.rate)))
         return found
 
-    def _of_part(self, signal: "Signal") -> "Source":
+    def of_part(self, signal: "Signal") -> "Source":
         part = signal.part
         if part is None:
             return self

@@ -2,23 +2,21 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from ..bearings import FAULTS, check_orders, check_rpm, fault_orders
-from ..catalog.source import Source
-from ..support.columns import Columns, columns_option
+from ..support.columns import columns_option
 from ..support.errors import BdxError
 from ..support.outputs import check_output
 from ..support.tables import write_csv
-from ..support.terminal import json_option, overwrite_option, print_json, print_table
-from ..support.text_layout import TextLayout, layout_options
+from ..support.terminal import json_option, log, overwrite_option, print_json, print_table
+from ..support.text_layout import layout_options
 
 if TYPE_CHECKING:
-    from ..readers import Signal
+    from ..evidence import Examined
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -29,6 +27,7 @@ _NAME = r"\w[\w.-]*"
 _HIGHEST_CAGE = 3  # orders; above 1 in a planet gear's bearing, and far above this in Hz
 
 _TABLE = "envelope table"
+_HEADER = ["file", "rpm", "fault", *FAULTS, "note"]
 
 
 def bearing_options(command: F) -> F:
@@ -89,119 +88,79 @@ def _numbers(option: str, text: str, *, names: Sequence[str], least: int, form: 
     return values
 
 
+def _channel(_context: click.Context, _option: click.Parameter, text: str | None) -> str | int | None:
+    return int(text) if text and text.isdecimal() else text
+
+
 @click.command()
 @click.argument("targets", metavar="FILE_OR_FOLDER... | DATASET", nargs=-1, required=True)
 @bearing_options
+@click.option(
+    "--rpm-tolerance",
+    type=click.FloatRange(0, 20),
+    default=4.0,
+    show_default=True,
+    metavar="PERCENT",
+    help="How far the true speed may be from the stated one.",
+)
+@click.option("--speed-channel", callback=_channel, metavar="NAME", help="A channel of rpm or of tacho pulses.")
+@click.option("--pulses-per-turn", type=click.FloatRange(0, min_open=True), metavar="N", help="Of the tacho.")
 @click.option("--rate", type=float, help="Sampling rate in Hz, where files state none.")
-@click.option("--channel", help="The channel's name, or its column counted from 0.")
+@click.option("--channel", callback=_channel, help="One channel's name, or its column counted from 0.  [default: all]")
 @layout_options
 @columns_option
 @click.option("--raw", help="The folder that holds the data set's files.")
 @click.option("--config", type=click.Path(), help="The catalogue, in place of ./datasets.yaml.")
 @click.option("--csv", "csv_path", type=click.Path(dir_okay=False), help="Also write the table to this file.")
+@click.option("--report", type=click.Path(dir_okay=False), help="Also write one HTML page with the evidence.")
 @overwrite_option
 @json_option
 def envelope(
     targets: tuple[str, ...],
-    rpm: float | None,
     orders: str | None,
     geometry: str | None,
-    rate: float | None,
-    channel: str | None,
-    layout: TextLayout | None,
-    columns: Columns | None,
-    raw: str | None,
     config: str | None,
     csv_path: str | None,
+    report: str | None,
     overwrite: bool,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Look for bearing fault lines in the envelope spectrum, with no model.
 
-    Scores are dB above the threshold: a fault is named when its score is above 0.
+    Scores are dB above the threshold: a fault is named when its score is above 0. Without --orders or --geometry,
+    repeated impacts are listed by their order.
     """
-    given: dict[str, Any] = {
-        "rpm": rpm,
-        "orders": parse_orders(orders, geometry, config=config),
-        "rate": rate,
-        "channel": int(channel) if channel and channel.isdecimal() else channel,
-        "layout": layout,
-        "columns": columns,
-    }
-    given = {key: value for key, value in given.items() if value is not None}
-    sources = _sources(targets, raw=raw, config=config, has_orders="orders" in given)
-    header = ["file", "rpm", "fault", *FAULTS, "note"]
+    bearing = parse_orders(orders, geometry, config=config)
+    if report and csv_path and Path(report).resolve() == Path(csv_path).resolve():
+        raise BdxError(f"--csv and --report both name {report}. Give each its own file.")
     check_output(csv_path, kind=_TABLE, overwrite=overwrite)
+    check_output(report, kind="envelope page", overwrite=overwrite)
 
-    from ..support.parallel import Workers, at_once
+    from ..evidence import envelope_files
 
-    workers = Workers(at_once([source.url for source in sources]))
-    found = workers.map(_examine, [(source, given) for source in sources], description="Envelope spectra", apart=True)
-    results = [result for of_file in found for result in of_file]
+    results = envelope_files(targets, orders=bearing, config=config, traces=bool(report), **options)
     rows = [_row(result) for result in results]
     if as_json:
-        print_json(results)
+        print_json([result.summary() for result in results])
     else:
-        print_table(header, ([f"{c:g}" if isinstance(c, float) else c for c in row] for row in rows))
+        print_table(_HEADER, ([f"{cell:g}" if isinstance(cell, float) else cell for cell in row] for row in rows))
     if csv_path:
-        write_csv(csv_path, header, rows, kind=_TABLE, overwrite=overwrite)
-    if errors := [result for result in results if "error" in result]:
-        file, error = errors[0]["file"], errors[0]["error"]
-        first = error if file in error else f"{file}: {error}"
-        raise BdxError(f"{len(errors)} of {len(results)} files could not be examined. {first}")
+        write_csv(csv_path, _HEADER, rows, kind=_TABLE, overwrite=overwrite)
+    if report:
+        from ..plots.envelope import write_envelope_report
+
+        log.info("Wrote %s.", write_envelope_report(results, report, overwrite=overwrite))
+    failed = [result for result in results if result.error]
+    if failed:
+        error = str(failed[0].error)
+        first = error if failed[0].file in error else f"{failed[0].file}: {error}"
+        raise BdxError(f"{len(failed)} of {len(results)} files could not be examined. {first}")
 
 
-def _sources(targets: Sequence[str], *, raw: str | None, config: str | None, has_orders: bool) -> list[Source]:
-    """List the recordings. A bare name is a catalogue entry's, unless it is a file, or a folder given with orders."""
-    path = Path(targets[0])
-    is_path = path.is_file() or (path.is_dir() and has_orders) or (path.suffix and not path.exists() and has_orders)
-    if len(targets) == 1 and re.fullmatch(_NAME, targets[0]) and (raw or not is_path):
-        from ..catalog.inventory import locate
-        from ..catalog.loading import load_entries
-
-        if entry := load_entries(config).get(targets[0]):
-            return locate(entry, raw=raw).sources
-        if not path.exists():
-            raise BdxError(f"{path} is no file, folder or data set. `bdx-prep list` shows the data sets.")
-    if raw:
-        raise BdxError("--raw goes with the name of one data set. Give files and folders without it.")
-    from ..readers import find_recordings
-
-    # A file that is absent stays in the list, so that it fails alone.
-    files = [file for path in map(Path, targets) for file in (find_recordings([path]) if path.is_dir() else [path])]
-    if not files:
-        raise BdxError(f"There are no recordings in {', '.join(targets)}. Check the folder.")
-    return [Source(str(file), str(file), sha256="", label=None, condition="") for file in dict.fromkeys(files)]
-
-
-def _examine(source: Source, given: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return a result for each recording in a file. What the user gives wins over the entry and the file."""
-    try:
-        recordings = replace(source, **given).recordings()
-    except (BdxError, OSError) as error:
-        return [{"file": source.file, "fault": None, "error": str(error)}]
-    return [{"file": part.file, **_evidence(replace(part, **given), signal)} for part, signal in recordings]
-
-
-def _evidence(source: Source, signal: "Signal") -> dict[str, Any]:
-    from ..evidence import envelope
-
-    try:
-        if not source.orders:
-            raise BdxError(
-                f"The bearing of {source.file} is not known: it has no fault orders. Give --orders {_ORDERS_FORM}, "
-                f"or --geometry {_GEOMETRY_FORM}, or put one in its entry."
-            )
-        if not source.rpm:
-            raise BdxError(f"{source.file} does not state the shaft's speed. Give --rpm.")
-        rate = source.rate or signal.known_rate()
-        return envelope(signal.samples, rate=rate, rpm=source.rpm, orders=source.orders).summary()
-    except BdxError as error:
-        return {"fault": None, "error": str(error)}
-
-
-def _row(result: dict[str, Any]) -> list[object]:
-    scores = result.get("scores", {})
-    finding = "error" if "error" in result else result["fault"] or ("none" if scores else "cannot tell")
-    cells = (round(scores[fault], 1) if fault in scores else None for fault in FAULTS)
-    return [result["file"], result.get("rpm"), finding, *cells, result.get("error") or result["note"]]
+def _row(result: "Examined") -> list[object]:
+    evidence = result.evidence
+    if evidence is None:
+        return [result.file, None, result.finding, *(None for _ in FAULTS), result.error]
+    scores = (round(evidence.scores[fault], 1) if fault in evidence.scores else None for fault in FAULTS)
+    return [result.file, round(evidence.rpm, 1), result.finding, *scores, evidence.note]

@@ -19,6 +19,7 @@ class Rotation:
     seconds: np.ndarray
     turns: np.ndarray
     note: str | None = None  # what was assumed or left out
+    measured: bool = False  # by a speed channel
 
     @property
     def rpm(self) -> float:
@@ -109,12 +110,14 @@ def _running(seconds: np.ndarray, turns: np.ndarray, *, notes: list[str]) -> Rot
         raise BdxError(f"By the speed channel the shaft makes only {turns[-1]:.2g} turns. It must hold rpm or pulses.")
     if 60 * turns[-1] / (seconds[-1] - seconds[0]) > _FASTEST_RPM:
         raise BdxError(f"The speed channel gives over {_FASTEST_RPM:,} rpm. Check it, or give --pulses-per-turn.")
+    duration = seconds[-1]
     even = np.linspace(1e-9, turns[-1] - 1e-9, round(8 * turns[-1]) + 1)
     seconds = np.interp(even, turns, seconds)
     steps = np.diff(seconds)
     fast = steps * _SLOWEST < np.quantile(steps, 0.05)
     stretches = np.flatnonzero(np.diff(fast, prepend=False, append=False)).reshape(-1, 2)
     first, last = stretches[np.diff(stretches).argmax()]
-    if last - first < len(steps):
+    if seconds[last] - seconds[first] < 0.95 * duration:
         notes = [*notes, f"Only {seconds[first]:.3g} to {seconds[last]:.3g} s ran fast enough to be used."]
-    return Rotation(seconds[first : last + 1], even[first : last + 1] - even[first], " ".join(notes) or None)
+    kept = slice(first, last + 1)
+    return Rotation(seconds[kept], even[kept] - even[first], " ".join(notes) or None, measured=True)

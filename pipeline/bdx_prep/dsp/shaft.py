@@ -8,6 +8,7 @@ from .order_spectra import OrderSpectra
 from .peaks import Peaks, find_peaks
 
 MAINS = (50.0, 60.0)  # Hz
+MAINS_ERROR = 0.001
 WANDER = 0.0005  # of a steady shaft's speed
 CERTAIN = 5.0  # the certainty from which stray lines are no likely explanation
 
@@ -43,9 +44,9 @@ def find_shaft(spectra: OrderSpectra, *, rpm: float, tolerance: float) -> Shaft 
     weights = strengths / harmonics**2 * np.where(peaks.row == 0, 2, 1)
     # A motor's slip puts its shaft just below the mains or a simple share of it, well within the tolerance.
     hz = peaks.position / spectra.turns * rpm / 60
-    hums = np.any([np.abs(hz / (multiple * mains) - 1) < errors for mains in MAINS for multiple in (1, 2)], axis=0)
+    hums = np.abs(hz[:, None] / np.outer(MAINS, [1, 2]).ravel() - 1).min(axis=1) < errors + MAINS_ERROR
     agreement = np.exp(-0.5 * np.subtract.outer(speeds, speeds) ** 2 / np.add.outer(errors**2, errors**2))
-    tallies = agreement @ np.where(hums, weights / 4, weights)
+    tallies = agreement @ np.where(hums, weights / 10, weights)
     agrees = agreement[np.where(possible, tallies, 0).argmax()]
     precision = agrees * weights / errors**2
     speed = np.average(speeds, weights=precision)

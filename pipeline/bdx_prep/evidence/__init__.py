@@ -1,6 +1,5 @@
 """Physical evidence of a bearing fault: lines at its order in the envelope spectrum. See docs/envelope.md."""
 
-from .examine import envelope, envelope_by_channel
-from .result import Comb, Evidence
+import lazy_loader
 
-__all__ = ["Comb", "Evidence", "envelope", "envelope_by_channel"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

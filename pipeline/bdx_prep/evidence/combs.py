@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from ..dsp.peaks import find_peaks
-from ..dsp.shaft import CERTAIN, MAINS, Shaft
+from ..dsp.shaft import CERTAIN, MAINS, MAINS_ERROR, Shaft
 from .survey import HARMONICS, Survey
 
 FALSE_ALARMS = 1e-3  # the chance that noise makes a comb anywhere in the search
@@ -16,7 +16,6 @@ _SHORT_COMB = 0.75  # what three harmonics count against five
 _LINE = 6.0  # times the floor: the least that is worth explaining
 _CLEAR_LINE = 25.0
 _SIDEBAND = 7.0  # the mean height of sidebands on their weaker side
-_MAINS_ERROR = 0.001
 _LOCKED = 0.0005  # how closely a line follows a shaft harmonic that made it
 
 
@@ -109,7 +108,7 @@ class Lines:
         for hz in MAINS:
             spacing = hz * 60 / rpm * self.turns
             harmonic = np.maximum(np.rint(peaks.position / spacing), 1)
-            hums = np.abs(peaks.position - harmonic * spacing) < peaks.error + _MAINS_ERROR * peaks.position
+            hums = np.abs(peaks.position - harmonic * spacing) < peaks.error + MAINS_ERROR * peaks.position
             if (hums & (harmonic <= 2) & (peaks.height > _CLEAR_LINE)).any():
                 self._lower(hums, 0)
 

@@ -104,8 +104,7 @@ def envelope_by_channel(
         evidence = judge(surveyed, axes, orders=orders) if axes else Evidence(nominal)
         evidence = _qualified(evidence, {names[index]: qualities[index] for index in sensor})
         if axes and surveyed.rotation:
-            speed_from = "speed channel" if rotation else evidence.speed_from
-            evidence = replace(evidence, speed_from=speed_from, note=_joined(evidence.note, surveyed.rotation.note))
+            evidence = replace(evidence, note=_joined(evidence.note, surveyed.rotation.note))
         results.append(replace(evidence, stated_rpm=stated, channel=_name(names, sensor)))
     return results
 
@@ -123,14 +122,16 @@ def strongest(sensors: Sequence[Evidence]) -> Evidence:
     notes = [best.note]
     for sensor in sensors:
         if sensor.threshold is None:
-            notes.append(f"{sensor.channel}: {sensor.note}" if sensor.note != best.note else None)
+            notes.append(f"Channel {sensor.channel}: {sensor.note}" if sensor.note != best.note else None)
             continue
         if best.fault or sensor.scores or sensor.combs:
             scores[str(sensor.channel)] = sensor.scores[best.fault] if best.fault else _clarity(sensor)[1]
-        if sensor is not best and (sensor.combs or set(sensor.faults) - set(best.faults)):
-            notes.append(f"{sensor.channel} shows {sensor.finding if sensor.faults else sensor.combs[0]}.")
+        others = [fault for fault in sensor.faults if fault not in best.faults]
+        others += [str(comb) for comb in sensor.combs if all(abs(comb.hz / own.hz - 1) > 0.01 for own in best.combs)]
+        if others:
+            notes.append(f"Channel {sensor.channel} shows {' and '.join(others)}.")
     if best.faults or best.combs:
-        notes.insert(0, f"Strongest at {best.channel}.")
+        notes.insert(0, f"Strongest in channel {best.channel}.")
     return replace(best, channels=scores, note=_joined(*notes))
 
 
@@ -150,6 +151,12 @@ def _clarity(evidence: Evidence) -> tuple[int, float]:
 
 
 def _channels(samples: ArrayLike) -> list[np.ndarray]:
+    """Return the rows. Channels that come as a list of arrays are not copied."""
+    if isinstance(samples, list | tuple) and samples and all(isinstance(row, np.ndarray) for row in samples):
+        rows = [row for part in samples for row in _channels(part)]
+        if len({len(row) for row in rows}) > 1 or len(rows) > MOST_CHANNELS:
+            raise BdxError(f"Give up to {MOST_CHANNELS} channels of one length.")
+        return rows
     array = np.asarray(samples)
     if array.ndim not in (1, 2) or (array.ndim == 2 and not 0 < len(array) <= MOST_CHANNELS):
         raise BdxError(
@@ -178,7 +185,7 @@ def _qualified(evidence: Evidence, axes: Mapping[str, Quality]) -> Evidence:
     remarks = []
     for name, quality in axes.items():
         remark = _joined(quality.problem, quality.doubt, quality.note)
-        remarks.append(f"{name}: {remark}" if remark and len(axes) > 1 else remark)
+        remarks.append(f"Channel {name}: {remark}" if remark and len(axes) > 1 else remark)
     doubtful = all(quality.problem or quality.doubt for quality in axes.values())
     if doubtful and not evidence.faults and not evidence.combs:
         return Evidence(evidence.rpm, note=_joined(*remarks))

@@ -81,6 +81,11 @@ class _Judge:
         found, scores, shown = self._explain()
         named = [comb for comb in found if comb.faults]
         speed, speed_from = self._speed(named)
+        rotation = self.survey.rotation
+        # A speed channel is believed unless the lines contradict it, as they do when it is scaled wrongly.
+        if rotation and rotation.measured and abs(speed - 1) < (SLIP if speed_from == "fault lines" else SLIP / 3):
+            speed = 1.0
+            speed_from = "speed channel"
         lines = {fault: (HARMONICS[:3] * order).tolist() for fault, order in self.orders.items()}
         sidebands = {}
         for comb in named:
@@ -108,7 +113,6 @@ class _Judge:
         spectra = self.survey.spectra
         bins = self.lines.bins(HARMONICS * shown.order)
         depth = np.sqrt(self.lines.height[shown.row, bins] * self.lines.floor[shown.row, bins]).mean()
-        rotation = self.survey.rotation
         return Evidence(
             self.survey.rpm * speed,
             scores=scores,
