@@ -24,7 +24,7 @@ def unseen_bearings(raw: Path, out: Path, seeds: int) -> None:
         runs = [
             bdx_train.train("fit", fold=k, out=out / f"fold{k}-{seed}", overwrite=True, **options) for k in range(3)
         ]
-        areas = auroc([row for run in runs for row in run.metrics["recordings"]], runs[0].classes)
+        areas = auroc([row for run in runs for row in run.metrics.recordings], runs[0].classes)
         rows.append([seed, *(f"{area:.3f}" for area in (*areas.values(), fmean(areas.values())))])
     print(markdown(["Seed", *areas, "macro"], rows))
 

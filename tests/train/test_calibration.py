@@ -6,10 +6,11 @@ from bdx_prep import build, open_store
 from bdx_prep.dsp.windows import slice_windows
 from bdx_prep.simulate import simulate_signal
 from bdx_train import train
+from bdx_train.data.spectra import spectrum_shape
 from bdx_train.data.splits import blocked, few, select
 from bdx_train.evaluation import inference
 from bdx_train.evaluation.calibration import calibrate, fit_temperature
-from bdx_train.evaluation.familiarity import novelty, spectrum_shape
+from bdx_train.evaluation.familiarity import novelty
 
 NOISE = np.random.default_rng(0).normal(size=12_000)
 TONE = np.sin(2 * np.pi * 1000 / 12_000 * np.arange(12_000))

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from bdx_prep.support.tables import read_csv
 from bdx_prep.support.terminal import Commands
 from bdx_train import load_run, train
 from bdx_train.cli.diagnose import predict
-from bdx_train.evaluation import doubts
+from bdx_train.evaluation.doubts import Doubt, Kind
 
 RATE = 12_000
 TIME = np.arange(8 * RATE) / RATE
@@ -48,8 +49,8 @@ def rig(*faults, rpm, **options):
     return {fault: simulate_signal(fault, rpm=rpm, seconds=4, **options) for fault in faults}
 
 
-def warns(run, sentence):
-    return doubts.holds(run.metrics["warnings"], sentence)
+def warns(run, kind):
+    return kind in {doubt.kind for doubt in run.metrics.doubts}
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +157,7 @@ def test_strangers_in_the_target_do_not_vouch_for_themselves(tmp_path):
     shrill = resample(simulate_signal("ball", rpm=650, seconds=8), rate=2 * RATE, to=RATE)
     strangers = {"new": 3 * shrill, "hum": HUM[:48_000]}
     run = adapt(tmp_path, rig(*known, rpm=1200), rig(*known, rpm=1300) | strangers, always_adapt=True)
-    assert doubts.UNKNOWN_STATE.format("hum_b.npy, new_b.npy") in run.metrics["warnings"]
+    assert Doubt.of(Kind.UNKNOWN_STATE, "hum_b.npy, new_b.npy") in run.metrics.doubts
     for diagnosis in run.predict(list(strangers.values()), rate=RATE):
         assert (diagnosis.label, diagnosis.familiar, diagnosis.outcome) == (None, False, "unknown")
 
@@ -168,7 +169,7 @@ def test_a_failed_transfer_says_so_wherever_the_run_goes(tmp_path):
     target = {f: simulate_signal(f, rpm=1200, seconds=48_000 / rates[f], rate=rates[f], seed=1) for f in faults}
     source = rig(*faults, rpm=1200)
     run = adapt(tmp_path, source, target, always_adapt=True)
-    assert warns(run, doubts.FAILED)
+    assert warns(run, Kind.FAILED)
     assert [d.label for d in run.predict([target[f] for f in faults[1:]], rate=RATE)] == [None] * 3
     assert run.predict(source["inner"], rate=RATE)[0].label == "inner"
 
@@ -189,7 +190,7 @@ def test_a_failed_transfer_says_so_wherever_the_run_goes(tmp_path):
 
 def test_a_doubtful_run_gives_no_normal(run):
     doubtful = load_run(run.path)
-    doubtful.metrics["warnings"].append(doubts.INACCURATE.format(0.6))
+    doubtful.metrics = replace(run.metrics, doubts=(Doubt(Kind.INACCURATE, "In any words."),))
     sound, faulty = doubtful.predict([NORMAL, INNER], rate=RATE)
     assert (sound.label, faulty.label) == (None, "inner")
     assert "validation windows" in sound.reason
@@ -199,7 +200,7 @@ def test_a_run_without_passages_still_predicts_and_asks_to_be_trained_again(run)
     old = load_run(run.path)
     old.calibration = {k: v for k, v in run.calibration.items() if k.startswith(("temp", "features", "spectrum"))}
     sound, faulty = old.predict([NORMAL, INNER], rate=RATE)
-    assert (sound.label, faulty.label, sound.doubts) == ("normal", "inner", (doubts.UNVETTED,))
+    assert (sound.label, faulty.label, sound.doubts) == ("normal", "inner", (Doubt.of(Kind.UNVETTED).sentence,))
 
 
 def test_the_decision_needs_no_torch():
@@ -247,7 +248,7 @@ def test_a_fault_in_part_of_a_cwru_recording(cwru, tmp_path):
 def test_adaptation_to_the_fan_end_does_not_hide_its_failure(cwru, tmp_path):
     target = cwru("FE", 0)
     run = adapt(tmp_path, cwru("DE", 0), target, steps=150)
-    assert warns(run, doubts.FAILED)
+    assert warns(run, Kind.FAILED)
     assert not any(d.label for d in run.predict(list(target.values()), rate=RATE))
 
 
@@ -269,4 +270,4 @@ def test_adaptation_across_a_fourfold_speed_does_not_hide_its_failure(real_data,
     store = build("adi", raw=real_data / "adi", transform="angles", window=6400, hop=800, out=tmp_path / "adi.zarr")
     run = train("lmmd", store=store.path, src=2400, tgt=600, protocol="paper", out=tmp_path / "run", **QUICK)
     assert run.metrics["accuracy"] < 0.8
-    assert warns(run, doubts.FAILED)
+    assert warns(run, Kind.FAILED)

@@ -10,8 +10,8 @@ import pytest
 import bdx_prep
 import bdx_train
 from bdx_prep.support.tables import read_csv
+from bdx_train import find_runs
 from bdx_train.experiments import jobs, sa_msdscnn, spdsan
-from bdx_train.runs import find_runs
 
 SMALL = {"steps": 2, "batch": 4, "device": "cpu"}
 
@@ -49,7 +49,7 @@ def test_a_killed_sweep_repeats_no_finished_run_and_outlives_a_failure(tiny, tmp
     assert result.returncode == 1
     assert "4 runs failed" in result.stderr
     assert before.items() <= stamps(tmp_path).items()
-    assert sorted(run.config["settings"]["seed"] for run in find_runs([tmp_path])) == [0, 1, 2, 3]
+    assert sorted(run.config.settings.seed for run in find_runs([tmp_path])) == [0, 1, 2, 3]
     (row,) = read_csv(tmp_path / "sweep.csv")
     assert "±" in row["1200→1800"]
     assert row["1200→9"] == "failed"
@@ -82,8 +82,8 @@ def test_reproduce_sa_msdscnn(tiny, tmp_path, in_process):
     assert not [failure for table in tables for failure in table.failures]
     assert all(0 <= float(cell) <= 100 for table in tables for row in table.rows for cell in row[1:])
     assert (tmp_path / "few-shot-tsne.png").is_file()
-    fits = [run.config["settings"] for run in find_runs([tmp_path]) if run.config["method"] == "fit"]
-    assert [fit["cond"] for fit in fits if fit["backbone"] == "vgg16"] == ["1200", "1800"]
+    fits = [run.config.settings for run in find_runs([tmp_path]) if run.config.method == "fit"]
+    assert [fit.cond for fit in fits if fit.backbone == "vgg16"] == ["1200", "1800"]
     before = stamps(tmp_path)
     assert [table.rows for table in bdx_train.reproduce("sa-msdscnn", **options)] == [table.rows for table in tables]
     assert stamps(tmp_path) == before
@@ -114,7 +114,8 @@ def test_a_sweep_shows_who_did_not_adapt_and_keeps_an_edited_table(tiny, tmp_pat
     options = SMALL | {"store": tiny / "demo-cwt.zarr", "pairs": [(1200, 1800)], "seeds": 2, "out": tmp_path}
     bdx_train.sweep(["lmmd"], **options)
     first = find_runs([tmp_path])[0]
-    (first.path / "metrics.json").write_text(json.dumps(first.metrics | {"adapted": False, "warnings": ["A doubt."]}))
+    doubtful = {"adapted": False, "doubts": [{"kind": "other", "sentence": "A doubt."}]}
+    (first.path / "metrics.json").write_text(json.dumps(dict(first.metrics) | doubtful))
     table = bdx_train.sweep(["lmmd"], **options)
     assert table.rows[0][0] == "lmmd (not adapted in 1 of 2 runs)"
     assert "1200→1800: A doubt." in read_csv(tmp_path / "sweep.csv")[0]["warnings"]

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from bdx_prep.simulate import ORDERS, simulate_signal
 from bdx_prep.support import parallel
 from bdx_prep.support.tables import read_csv
 from bdx_prep.support.terminal import Commands
-from bdx_train import load_run, train
+from bdx_train import Run, train
 from bdx_train.cli.diagnose import predict
 
 INNER = simulate_signal("inner", rpm=1200, seconds=2, seed=7)
@@ -23,14 +24,6 @@ INNER = simulate_signal("inner", rpm=1200, seconds=2, seed=7)
 
 def command(*words):
     return CliRunner().invoke(Commands(commands=[predict]), ["predict", *map(str, words)])
-
-
-def changed(run, **entries):
-    """A copy of the run with other entries in its config, or in that config's `input`."""
-    copy = load_run(run.path)
-    for name, value in entries.items():
-        (copy.config if name in copy.config else copy.config["input"])[name] = value
-    return copy
 
 
 @pytest.mark.parametrize("transform", ["cwt", "gadf", "orders"])
@@ -108,7 +101,7 @@ def test_the_runs_channel_is_a_preference(run, tmp_path):
     savemat(tmp_path / "one.mat", {"probe": INNER})
     savemat(tmp_path / "two.mat", {"fan": INNER, "drive": outer})
     savemat(tmp_path / "unknown.mat", {"x": INNER, "y": outer})
-    run = changed(run, channel="drive")
+    run = Run(run.path, replace(run.config, input=replace(run.config.input, channel="drive")))
     one, two, unknown = run.predict(tmp_path, rate=12_000)
     assert (one.label, two.label) == ("inner", "outer")
     assert "--channel" in unknown.error

@@ -51,7 +51,7 @@ def train(plants, tmp_path, monkeypatch):
 
 
 def as_format_1(run):
-    config = dict(run.config, format_version=1)
+    config = json.loads((run.path / "config.json").read_text()) | {"format_version": 1}
     del config["labels_seen"]
     settings = config["settings"]
     conditions = settings["cond"] or settings["tgt" if config["method"] == "finetune" else "src"]

@@ -1,5 +1,4 @@
 import base64
-import copy
 import csv
 import io
 import json
@@ -74,11 +73,11 @@ def peak_megabytes(*arguments):
 
 def variant(run, path, *, metrics=(), config=(), **settings):
     """A run folder with other settings and scores: all that a comparison reads."""
-    changed = copy.deepcopy(run.config) | dict(config)
+    changed = json.loads((run.path / "config.json").read_text()) | dict(config)
     changed["settings"] |= settings
     path.mkdir(parents=True)
     (path / "config.json").write_text(json.dumps(changed))
-    (path / "metrics.json").write_text(json.dumps(run.metrics | dict(metrics)))
+    (path / "metrics.json").write_text(json.dumps(dict(run.metrics) | dict(metrics)))
     return bdx_train.load_run(path)
 
 
@@ -86,7 +85,7 @@ def with_classes(run, path, classes, *, labelled=True):
     """A run folder with these classes, one step, and images that are not square."""
     count, rng = len(classes), np.random.default_rng(0)
     metrics = {name: [0.5] * (count - 1) + [None] for name in ("recall", "precision", "f1")}
-    metrics |= {"support": [3] * count, "predicted_share": [1 / count] * count}
+    metrics |= {"classes": classes, "support": [3] * count, "predicted_share": [1 / count] * count}
     metrics |= {"confusion": (2 * np.eye(count, dtype=int) + np.eye(count, k=1, dtype=int)).tolist()}
     metrics |= {} if labelled else {"accuracy": None, "macro_f1": None, "confusion": None}
     made = variant(run, path, metrics=metrics, config={"classes": classes})
@@ -206,8 +205,13 @@ def test_report_follows_no_link_in_a_run(run, tmp_path, name):
 
 
 def test_a_comparison_shows_who_did_not_adapt_and_every_warning(run, tmp_path):
-    variant(run, tmp_path / "a", metrics={"warnings": []})
-    variant(run, tmp_path / "b", seed=1, metrics={"adapted": False, "warnings": ["It fell back."]})
+    variant(run, tmp_path / "a", metrics={"doubts": []})
+    variant(
+        run,
+        tmp_path / "b",
+        seed=1,
+        metrics={"adapted": False, "doubts": [{"kind": "other", "sentence": "It fell back."}]},
+    )
     assert "! lmmd (not adapted), 1200 to 1800: It fell back." in command(tmp_path).stdout
     with open(tmp_path / "comparison.csv", encoding="utf-8") as file:
         rows = [(row["method"], row["seeds"], row["warnings"]) for row in csv.DictReader(file)]

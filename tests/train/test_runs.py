@@ -52,7 +52,7 @@ def test_a_second_trainer_is_refused(train, monkeypatch):
 
     monkeypatch.setattr(training, "optimise", with_a_rival)
     run = train()
-    assert bdx_train.load_run(run.path).config["settings"]["seed"] == 0
+    assert bdx_train.load_run(run.path).config.settings.seed == 0
     assert not list(run.path.glob(".*"))
 
 
@@ -68,7 +68,7 @@ def test_a_run_outlives_a_successor_that_stops_and_the_successor_resumes(train, 
         with pytest.raises(KeyboardInterrupt):
             train(**options)
     assert before.items() <= contents(first.path).items()
-    assert bdx_train.load_run(first.path).config["settings"]["steps"] == 2
+    assert bdx_train.load_run(first.path).config.settings.steps == 2
     with caplog.at_level("INFO", "bdx"):
         assert len(train(**options).log()["step"]) == 5
     assert "Resuming after step 4" in caplog.text
@@ -159,7 +159,7 @@ def test_a_config_that_names_another_network_takes_no_memory(copy, monkeypatch, 
 
     edit_config(copy, "model", **change)
     watching = torch.nn.modules.module.register_module_parameter_registration_hook(refuse_large)
-    with watching, pytest.raises(BdxError, match=r"damaged \((its weights are not|model\.)"):
+    with watching, pytest.raises(BdxError, match=r"damaged \((its weights are not|model[.:])"):
         bdx_train.load_run(copy).evaluate()
 
 

@@ -83,7 +83,7 @@ def test_every_method_trains_a_timm_model(train, method):
 
 def test_spdsan_steps_resnest50_with_the_papers_recipe(train):
     run = train("spdsan", preset="auto", weights="none", image_size=32, steps=2, batch=2)
-    assert run.config["settings"]["backbone"] == "resnest50d.in1k"
+    assert run.config.settings.backbone == "resnest50d.in1k"
     assert run.log()["learning_rate"][0] == 0.01
     assert run.model.encoder.model.layer1[0].bn3.weight.abs().max() > 0  # it starts at zero
 

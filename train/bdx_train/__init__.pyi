@@ -1,6 +1,10 @@
 from .diagnosis.result import Diagnosis as Diagnosis
+from .evaluation.doubts import Doubt as Doubt
+from .evaluation.metrics import Metrics as Metrics
 from .experiments.grid import sweep as sweep
 from .experiments.papers import reproduce as reproduce
 from .experiments.single import train as train
-from .runs import Run as Run
-from .runs import load_run as load_run
+from .run import Run as Run
+from .run import find_runs as find_runs
+from .run import load_run as load_run
+from .runs import RunConfig as RunConfig

@@ -65,7 +65,7 @@ def predict(
     A recording that earns no label is shown as unfamiliar, unknown or "cannot tell", with the reason. Where the speed
     and the bearing are known, the envelope spectrum is checked against the diagnosis.
     """
-    from ..runs import load_run
+    from ..run import load_run
 
     bearing = parse_orders(orders, geometry, config=config)
     check_output(csv_path, kind=_TABLE, overwrite=overwrite)
@@ -148,6 +148,6 @@ def _words(diagnosis: "Diagnosis") -> list[str | None]:
 @overwrite_option
 def export(run: str, out: str | None, overwrite: bool) -> None:
     """Write a run as one ONNX file, from raw windows to class probabilities."""
-    from ..runs import load_run
+    from ..run import load_run
 
     click.echo(load_run(run).export(out or Path(run, "model.onnx"), overwrite=overwrite))

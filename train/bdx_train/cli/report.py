@@ -14,11 +14,11 @@ from bdx_prep.support.terminal import json_option, log, overwrite_option, print_
 @json_option
 def report(paths: tuple[str, ...], out: str | None, overwrite: bool, as_json: bool) -> None:
     """Write one run's page and its figures for a paper, or compare several runs or a sweep."""
-    from ..runs import find_runs, peek
+    from ..run import Run, find_runs
 
     # `runs/*` also matches the files of an earlier comparison.
     runs = find_runs([path for path in paths if not Path(path).is_file()] or paths)
-    if len(paths) == 1 and peek(Path(paths[0])):
+    if len(paths) == 1 and Run.peek(Path(paths[0])):
         from ..report.figures import save_figures
         from ..report.run_page import write_report
 

@@ -1,6 +1,6 @@
 """The commands that train or score one model."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +9,9 @@ from bdx_prep.support.options import options
 from bdx_prep.support.terminal import json_option, print_json, print_table, printable
 
 from ..training.settings import TrainSettings, checked, foreign_settings
+
+if TYPE_CHECKING:
+    from ..evaluation.metrics import Metrics
 
 _HELP = {
     "lmmd": "Adapt to an unlabelled target, class by class.",
@@ -34,7 +37,7 @@ def _command(method: str) -> click.Command:
 
         run = train(method, **settings)
         if as_json:
-            print_json({"run": str(run.path), "preset": run.config["settings"]["preset"], **run.metrics})
+            print_json({"run": str(run.path), "preset": run.config.settings.preset, **run.metrics})
         else:
             _print_metrics(run.metrics)
             click.echo(f"Run: {run.path}")
@@ -54,19 +57,23 @@ commands = [_command(method) for method in _HELP]
 @json_option
 def evaluate(run: str, as_json: bool, **settings: Any) -> None:
     """Score a run on any matching store and condition."""
-    from ..runs import load_run
+    from ..run import load_run
 
-    (print_json if as_json else _print_metrics)(load_run(run).evaluate(**settings))
+    metrics = load_run(run).evaluate(**settings)
+    if as_json:
+        print_json(dict(metrics))
+    else:
+        _print_metrics(metrics)
 
 
-def _print_metrics(metrics: dict[str, Any]) -> None:
-    click.echo(printable(metrics["summary"]))
-    recalls = ["" if value is None else f"{value:.1%}" for value in metrics["recall"]]
-    shares = [f"{value:.1%}" for value in metrics["predicted_share"]]
-    rows = zip(metrics["classes"], recalls, metrics["support"], shares, strict=True)
+def _print_metrics(metrics: "Metrics") -> None:
+    click.echo(printable(metrics.headline))
+    recalls = ["" if value is None else f"{value:.1%}" for value in metrics.recall]
+    shares = [f"{value:.1%}" for value in metrics.predicted_share]
+    rows = zip(metrics.classes, recalls, metrics.support, shares, strict=True)
     print_table(["class", "recall", "labelled windows", "share of predictions"], rows)
-    if areas := metrics.get("auroc"):
-        listed = ", ".join(f"{name} {area:.2f}" for name, area in areas.items())
+    if metrics.auroc:
+        listed = ", ".join(f"{name} {area:.2f}" for name, area in metrics.auroc.items())
         click.echo(printable(f"AUROC over recordings: {listed}"))
-    for warning in metrics["warnings"]:
+    for warning in metrics.warnings:
         click.echo(printable(f"Warning: {warning}"))

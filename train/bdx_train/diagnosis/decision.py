@@ -5,17 +5,17 @@ agreement, no lines in the envelope, and a run that does not doubt itself.
 """
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..evaluation import doubts, passages
+from ..evaluation import passages
+from ..evaluation.doubts import Kind
 from ..evaluation.familiarity import novelty
 from ..evaluation.passages import Passages
+from .knowledge import Knowledge
 from .result import Diagnosis
 
 if TYPE_CHECKING:
@@ -28,27 +28,6 @@ SURGE = 10.0  # dB above the quiet windows of the same recording, or above the r
 
 
 @dataclass(frozen=True, eq=False)
-class Knowledge:
-    """All that a diagnosis needs of a run, but for its network."""
-
-    classes: list[str]
-    faults: list[str | None]  # each class's fault type, "normal" included, where it is known
-    input: Mapping[str, Any]  # transform, rate, rates, window and hop, as in config.json
-    original_rates: Sequence[float]  # Hz, of the run's recordings before resampling
-    calibration: Mapping[str, np.ndarray]
-    doubts: Sequence[str]
-
-    @cached_property
-    def passages(self) -> Passages | None:
-        return Passages.load(self.calibration)
-
-    @property
-    def sound(self) -> np.ndarray:
-        """Mark the classes of a sound bearing."""
-        return np.array([fault == "normal" for fault in self.faults])
-
-
-@dataclass(frozen=True, eq=False)
 class Observation:
     """One recording, as the signal check, the network and the envelope saw it. Arrays have a row for each window."""
 
@@ -56,7 +35,7 @@ class Observation:
     usable: np.ndarray  # clear of the signal check's dead stretches
     probabilities: np.ndarray
     features: np.ndarray
-    spectra: np.ndarray  # see `familiarity.spectrum_shape`
+    spectra: np.ndarray  # see `data.spectra`
     levels: np.ndarray  # dB
     signatures: np.ndarray  # the spectra again or the flattened images: see `passages.uses_images`
     quality: "Quality"
@@ -100,7 +79,7 @@ def decide(known: Knowledge, seen: Observation, blank: Diagnosis) -> Diagnosis:
         objections.append(
             f"The network says {name}, but the envelope shows {' and '.join(seen.evidence.faults)} lines."
         )
-    if not likeness.labelled and verdict != "supports" and doubts.holds(known.doubts, doubts.FAILED):
+    if not likeness.labelled and verdict != "supports" and known.has_doubt(Kind.FAILED):
         objections.append(f"The run's transfer has probably failed, so its answer, {name}, does not count.")
     elif claim == "normal" or (claim is None and not known.sound.any()):  # an untyped class may be the sound one
         objections += _objections_to_sound(known, seen, chosen, trusted, likeness)
@@ -194,11 +173,11 @@ def _objections_to_sound(
         found.append(seen.unseen)
     if known.sound[chosen] and (excess := _excess_level(known, seen)):
         found.append(f"It is {excess:.0f} dB louder than the run's sound bearings, and unlike them. Check the unit.")
-    if doubts.holds(known.doubts, doubts.INACCURATE):
+    if known.has_doubt(Kind.INACCURATE):
         found.append("The run is often wrong on its own validation windows.")
     if likeness.unsure:
         found.append("It is like a part of the unlabelled target whose class the run could not settle.")
-    if not likeness.labelled and doubts.holds(known.doubts, doubts.NEAR_BOUNDARY):
+    if not likeness.labelled and known.has_doubt(Kind.NEAR_BOUNDARY):
         found.append("The run doubts its own transfer.")
     if found or seen.quality.doubt:
         found.insert(0, f"Not surely {known.classes[chosen]}.")
@@ -226,7 +205,7 @@ def _distance(known: Knowledge, seen: Observation, marks: np.ndarray, classes: A
 
 def _sustained(marks: np.ndarray, known: Knowledge) -> np.ndarray:
     """Keep the runs of marked windows that are too long for one or two knocks."""
-    least = math.ceil(known.input["window"] / known.input["hop"]) + 3
+    least = math.ceil(known.input.window / known.input.hop) + 3
     kept = np.zeros(len(marks), bool)
     for start, stop in np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2):
         kept[start:stop] = stop - start >= least

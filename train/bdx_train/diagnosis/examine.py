@@ -11,13 +11,15 @@ from bdx_prep.dsp.windows import check_samples, resample, slice_windows
 from bdx_prep.evidence import envelope
 from bdx_prep.readers import Signal
 
-from ..evaluation.familiarity import is_portable, levels, spectrum_shape
+from ..data.spectra import spectrum_shape
+from ..evaluation.familiarity import is_portable, levels
 from ..evaluation.passages import uses_images
-from .decision import Knowledge, Observation, decide
-from .result import Diagnosis
+from .decision import Observation, decide
+from .knowledge import Knowledge
+from .result import Diagnosis, NetworkOutputs
 
-# (windows, lines) -> images, features and probabilities, each with one row for a window. See `transforms.lines`.
-Network = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
+# Takes windows and their lines. See `transforms.lines`.
+Network = Callable[[np.ndarray, np.ndarray], NetworkOutputs]
 
 _BLOCK = 64  # windows whose images are in memory at once
 _WAVEFORM = 4000  # points
@@ -26,16 +28,16 @@ _WAVEFORM = 4000  # points
 def examine(known: Knowledge, network: Network, signal: Signal, orders: Mapping[str, float] | None) -> Diagnosis:
     """Diagnose one recording. `orders` are those of its own bearing, where they are known."""
     stored = known.input
-    transform = stored["transform"]
+    transform = stored.transform
     original_rate = signal.known_rate()
     check_samples(signal.samples)
-    rate = original_rate if original_rate in stored["rates"] else stored["rate"]
+    rate = original_rate if original_rate in stored.rates else stored.rate
     lines = transforms.lines(transform["name"], rate=rate, rpm=signal.rpm, orders=orders)
     quality = check_signal(signal.samples, rate=original_rate)
     samples = resample(quality.samples, rate=original_rate, to=rate)
-    windows = slice_windows(samples, window=stored["window"], hop=stored["hop"])
-    offsets = np.arange(len(windows)) * stored["hop"]
-    seconds = np.add.outer(offsets, [0, stored["window"]]) / rate
+    windows = slice_windows(samples, window=stored.window, hop=stored.hop)
+    offsets = np.arange(len(windows)) * stored.hop
+    seconds = np.add.outer(offsets, [0, stored.window]) / rate
     usable = np.ones(len(windows), bool)
     for start, stop in np.divide(quality.dead, original_rate):
         usable[seconds[:, 1].searchsorted(start, side="right") : seconds[:, 0].searchsorted(stop)] = False
@@ -46,7 +48,7 @@ def examine(known: Knowledge, network: Network, signal: Signal, orders: Mapping[
     blank = Diagnosis(
         signal.file,
         orders=dict(orders) if orders and evidence else None,
-        doubts=tuple(known.doubts),
+        doubts=known.warnings,
         classes=known.classes,
         channel=signal.channel,
         rate=rate,
@@ -56,7 +58,7 @@ def examine(known: Knowledge, network: Network, signal: Signal, orders: Mapping[
     problem = quality.problem or (None if usable.any() else quality.doubt)
     if signal.rpm and not problem:
         least = transforms.TRANSFORMS[transform["name"]].turns
-        problem = too_few_turns(stored["window"], rate=rate, rpm=signal.rpm, least=least)
+        problem = too_few_turns(stored.window, rate=rate, rpm=signal.rpm, least=least)
     if problem:
         return replace(blank, reason=problem, evidence=evidence)
 
@@ -64,10 +66,11 @@ def examine(known: Knowledge, network: Network, signal: Signal, orders: Mapping[
     middle = len(windows) // 2
     for start in range(0, len(windows), _BLOCK):
         block = windows[start : start + _BLOCK]
-        images, features, probabilities = network(block, np.tile(lines, (len(block), 1)))
+        outputs = network(block, np.tile(lines, (len(block), 1)))
+        images = outputs.images
         spectra = spectrum_shape(block)
         signatures = images.reshape(len(block), -1) if uses_images(transform) else spectra
-        blocks.append((probabilities, features, spectra, levels(block), signatures))
+        blocks.append((outputs.probabilities, outputs.features, spectra, levels(block), signatures))
         if start <= middle < start + _BLOCK:
             blank = replace(blank, image=images[middle - start].copy(), offsets=offsets)
     # A run whose own recordings were resampled alike has learnt what is left of them, and may miss only impacts.

@@ -1,7 +1,6 @@
 """What `predict` accepts, and how each input becomes a `Signal` for each recording in it."""
 
 import hashlib
-import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -19,14 +18,17 @@ from bdx_prep.support.errors import BdxError
 from bdx_prep.support.terminal import log
 from bdx_prep.support.text_layout import TextLayout
 
+from ..runs.config import KnownRecording
+from .knowledge import Knowledge
+
 Input = str | os.PathLike[str] | np.ndarray | Signal
 
 
 def expand(inputs: Input | Iterable[Input], *, rate: float | None) -> list[str | Signal]:
     """List the recordings: a name for each file, folders expanded, and a `Signal` for each array."""
-    if rate is not None and not 0 < rate < math.inf:
-        raise BdxError(f"The rate must be a positive number of Hz, not {rate:g}.")
     single = isinstance(inputs, str | os.PathLike | Signal) or hasattr(inputs, "__array__")
+    if not single and not isinstance(inputs, Iterable):
+        raise BdxError(f"Give a file, a folder, an array or a list of those to diagnose, not {inputs!r:.40}.")
     items: list[Any] = [inputs] if single else list(inputs)  # type: ignore[arg-type]
     if items and isinstance(items[0], Real):
         items = [items]
@@ -57,13 +59,15 @@ def _from_array(values: Any, rate: float | None, name: str) -> Signal:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What the user says of how files are read."""
+class Stated:
+    """What the user says of the recordings. See `Predictor.predict`."""
 
-    rate: float | None = None
-    channel: str | int | None = None
-    layout: TextLayout | None = None
-    columns: Columns | None = None
+    rate: float | None
+    channel: str | int | None
+    rpm: float | None
+    orders: Mapping[str, float] | None
+    layout: TextLayout | None
+    columns: Columns | None
 
 
 def _hash(file: str) -> str:
@@ -73,28 +77,35 @@ def _hash(file: str) -> str:
         return hashlib.file_digest(content, "sha256").hexdigest()
 
 
-def read(file: str, given: Reading, config: Mapping[str, Any]) -> list[Signal]:
+def read(file: str, stated: Stated, known: Knowledge) -> list[Signal]:
     """Return each recording in a file. One of the run's data set is read as it was for the run, whatever its name."""
     digest = _hash(file)
-    rows = [row for row in config["recordings"] if row.get("file_sha256", row["sha256"]) == digest]
-    if not rows:
-        return readers.read_all(file, prefer=config["input"]["channel"], **vars(given))
-    first = rows[0]
-    if given.rate not in (None, first["original_rate"]):
-        log.warning("%s is in the run's data set at %g Hz, and is read so.", file, first["original_rate"])
-    has_one_rate = "file_sha256" not in first or all(row["original_rate"] == first["original_rate"] for row in rows)
+    stored = [recording for recording in known.recordings if (recording.file_sha256 or recording.sha256) == digest]
+    if not stored:
+        return readers.read_all(
+            file,
+            rate=stated.rate,
+            channel=stated.channel,
+            prefer=known.input.channel,
+            layout=stated.layout,
+            columns=stated.columns,
+        )
+    first = stored[0]
+    if stated.rate not in (None, first.original_rate):
+        log.warning("%s is in the run's data set at %g Hz, and is read so.", file, first.original_rate)
+    has_one_rate = not first.file_sha256 or all(other.original_rate == first.original_rate for other in stored)
     signals = readers.read_all(
         file,
-        channel=first["asked_channel"] if given.channel is None else given.channel,
-        rate=first["original_rate"] if has_one_rate else None,
-        layout=given.layout or (TextLayout(**first["layout"]) if "layout" in first else None),
-        columns=given.columns or (Columns(**first["columns"]) if "columns" in first else None),
+        channel=first.asked_channel if stated.channel is None else stated.channel,
+        rate=first.original_rate if has_one_rate else None,
+        layout=stated.layout or first.layout,
+        columns=stated.columns or first.columns,
     )
-    by_hash = {row["sha256"]: row for row in reversed(rows)}
+    by_hash = {recording.sha256: recording for recording in reversed(stored)}
     return [_as_stored(signal, by_hash.get(recording_hash(digest, signal))) for signal in signals]
 
 
-def _as_stored(signal: Signal, row: Mapping[str, Any] | None) -> Signal:
-    if row is None:  # left out of the store
+def _as_stored(signal: Signal, stored: KnownRecording | None) -> Signal:
+    if stored is None:  # left out of the store
         return signal
-    return replace(signal, rate=row["original_rate"], rpm=row["rpm"], orders=row["orders"] or signal.orders)
+    return replace(signal, rate=stored.original_rate, rpm=stored.rpm, orders=stored.orders or signal.orders)

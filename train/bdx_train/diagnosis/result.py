@@ -14,6 +14,15 @@ def _empty() -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
+class NetworkOutputs:
+    """What became of some windows. Each array has a row for each."""
+
+    images: np.ndarray
+    features: np.ndarray
+    probabilities: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Diagnosis:
     """One recording's result. A file that could not be diagnosed has only `file`, `classes` and `error`.
 

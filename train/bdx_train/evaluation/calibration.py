@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ..data.spectra import spectrum_shape
 from ..data.splits import Domain, spread
 from . import inference, passages
-from .familiarity import distances, is_portable, levels, spectrum_shape
+from .familiarity import distances, is_portable, levels
 from .passages import Passages
 
 QUANTILE = 0.99  # of the run's own distances

@@ -12,10 +12,6 @@ import numpy as np
 
 from bdx_prep.transforms import TRANSFORMS
 
-BANDS = 64  # from 0 to Nyquist
-
-_PASSED = 58  # of the bands; an anti-alias filter empties the rest in any recording that is resampled
-_RANGE = 1e-6  # of a band's power against the strongest; below it lie rounding errors
 _AT_ONCE = 1024  # windows
 
 
@@ -35,16 +31,6 @@ def novelty(calibration: Mapping[str, np.ndarray], features: np.ndarray, spectra
         nearest = [distances(block, calibration[f"{view}_reference"]).min(axis=1) for block in blocks]
         ratios.append(np.concatenate(nearest) / calibration[f"{view}_threshold"])
     return np.max(ratios, axis=0).astype(np.float32)
-
-
-def spectrum_shape(windows: np.ndarray) -> np.ndarray:
-    """Return (n, 58): the power in equal bands, in decibels about their mean, so that the unit has no effect."""
-    centred = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
-    power = np.abs(np.fft.rfft(centred * np.hanning(windows.shape[1]))[:, 1:]) ** 2
-    width = power.shape[1] // BANDS
-    bands = power[:, : _PASSED * width].reshape(len(power), _PASSED, width).sum(axis=2)
-    decibels = 10 * np.log10(bands + _RANGE * bands.max(axis=1, keepdims=True) + 1e-300)
-    return (decibels - decibels.mean(axis=1, keepdims=True)).astype(np.float32)
 
 
 def levels(windows: np.ndarray) -> np.ndarray:

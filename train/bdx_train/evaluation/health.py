@@ -6,7 +6,8 @@ import numpy as np
 
 from ..data.splits import Domain
 from ..data.task import Task
-from . import doubts, passages
+from . import passages
+from .doubts import Doubt, Kind
 
 _RARE = 0.1  # of an even share
 _LEAST_SOURCE_ACCURACY = 0.9
@@ -14,37 +15,40 @@ _LEAST_RELATIVE_MARGIN = 0.7
 _NAMED = 5  # files
 
 
-def warnings(task: Task, validation: Domain, validation_logits: np.ndarray, test_logits: np.ndarray) -> list[str]:
+def training_doubts(
+    task: Task, validation: Domain, validation_logits: np.ndarray, test_logits: np.ndarray
+) -> list[Doubt]:
+    """Say whether classes are untrained or collapsed, and how the validation and test windows fare."""
     found = []
     labels = validation.labels
     trained = np.unique(task.training[0].labels)
     if len(trained) < len(task.classes):
-        found.append(doubts.UNTRAINED.format(_names(task, np.setdiff1d(range(len(task.classes)), trained))))
+        found.append(Doubt.of(Kind.UNTRAINED, _names(task, np.setdiff1d(range(len(task.classes)), trained))))
     shares = np.bincount(test_logits.argmax(axis=1), minlength=len(task.classes))[trained] / len(test_logits)
     lost = trained[shares < _RARE / len(trained)]
     if task.transfer and len(lost):
-        found.append(doubts.COLLAPSED.format(_names(task, lost)))
+        found.append(Doubt.of(Kind.COLLAPSED, _names(task, lost)))
     if (labels >= 0).any():
         accuracy = np.mean(validation_logits.argmax(axis=1) == labels)
         if accuracy < _LEAST_SOURCE_ACCURACY:
-            found.append(doubts.INACCURATE.format(accuracy))
+            found.append(Doubt.of(Kind.INACCURATE, accuracy))
         if task.transfer and _margin(test_logits) < _LEAST_RELATIVE_MARGIN * _margin(validation_logits):
-            found.append(doubts.NEAR_BOUNDARY)
+            found.append(Doubt.of(Kind.NEAR_BOUNDARY))
     return found
 
 
-def target_warnings(task: Task, calibration: Mapping[str, np.ndarray]) -> list[str]:
+def target_doubts(task: Task, calibration: Mapping[str, np.ndarray]) -> list[Doubt]:
     """Say which parts of the unlabelled target match no class, and whether they are so many that the run has failed."""
     kept = passages.Passages.load(calibration)
-    found: list[str] = []
+    found: list[Doubt] = []
     if kept is None:
         return found
     if kept.unknown.any():
         files = [task.test.store.recordings[number]["file"] for number in np.unique(kept.recording[kept.unknown])]
         more = f" and {len(files) - _NAMED} more" if len(files) > _NAMED else ""
-        found.append(doubts.UNKNOWN_STATE.format(", ".join(files[:_NAMED]) + more))
+        found.append(Doubt.of(Kind.UNKNOWN_STATE, ", ".join(files[:_NAMED]) + more))
     if kept.unmatched_share > passages.FAILED:
-        found.append(doubts.FAILED.format(kept.unmatched_share))
+        found.append(Doubt.of(Kind.FAILED, kept.unmatched_share))
     return found
 
 

@@ -1,53 +1,86 @@
 """Scores of a set of predictions, and the sentence that states them."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from ..data.provenance import Seen, bearings_phrase, touches
 from ..data.splits import Domain
 from ..training.settings import TrainSettings
+from .doubts import Doubt, Kind
+from .metrics import Metrics, RecordingScore
 
 
 def score(
     test: Domain, probabilities: np.ndarray, classes: Sequence[str], settings: TrainSettings, seen: Sequence[Seen]
-) -> dict[str, Any]:
-    """Return the content of metrics.json. Macro F1 is the mean over the classes that the test windows hold."""
-    count, predicted, known = len(classes), probabilities.argmax(axis=1), test.labels >= 0
-    confusion = np.bincount(test.labels[known] * count + predicted[known], minlength=count**2).reshape(count, count)
-    right, support, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    f1 = _ratios(2 * right, np.where(support > 0, support + claimed, 0))
-    metrics: dict[str, Any] = {
-        "accuracy": float(right.sum() / known.sum()) if known.any() else None,
-        "macro_f1": float(np.mean([value for value in f1 if value is not None])) if known.any() else None,
-        "protocol": settings.protocol,
-        "snr": settings.snr,
-        "classes": list(classes),
-        "confusion": confusion.tolist() if known.any() else None,
-        "recall": _ratios(right, support),
-        "precision": _ratios(right, claimed),
-        "f1": f1,
-        "support": support.tolist(),
-        "predicted_share": (np.bincount(predicted, minlength=count) / len(test)).tolist(),
-        "windows": len(test),
-        "warnings": [],
-    }
-    if settings.protocol == "bearing":
-        metrics["recordings"] = by_recording(test, probabilities)
-        metrics["auroc"] = auroc(metrics["recordings"], classes)
-    store = test.store
-    if strangers := [store.classes[label] for label in np.unique(store.label[test.indices[~known]]) if label >= 0]:
-        metrics["warnings"].append(f"The model lacks the classes {', '.join(strangers)}; their windows are not scored.")
-    where = f"condition {settings.tgt or settings.cond} of {store.dataset}"
-    where += f" with noise at {settings.snr:g} dB" if settings.snr is not None else ""
-    metrics["summary"] = (
-        f"Accuracy {metrics['accuracy']:.2%} and macro F1 {metrics['macro_f1']:.2%} on {known.sum():,} windows of "
-        f"{where} (protocol {settings.protocol}: {_describe(settings.protocol, test, seen)})."
-        if known.any()
-        else f"No accuracy: the {len(test):,} test windows of {where} have no labels (protocol {settings.protocol})."
+) -> Metrics:
+    """Score the test windows' probabilities. `seen` are the samples whose labels shaped the model."""
+    from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
+
+    predicted = probabilities.argmax(axis=1)
+    labelled = test.labels >= 0
+    where = f"condition {settings.tgt or settings.cond} of {test.store.dataset}"
+    if settings.snr is not None:
+        where += f" with noise at {settings.snr:g} dB"
+    unscored = Metrics(
+        accuracy=None,
+        macro_f1=None,
+        protocol=settings.protocol,
+        snr=settings.snr,
+        classes=list(classes),
+        confusion=None,
+        recall=[None] * len(classes),
+        precision=[None] * len(classes),
+        f1=[None] * len(classes),
+        support=[0] * len(classes),
+        predicted_share=(np.bincount(predicted, minlength=len(classes)) / len(test)).tolist(),
+        windows=len(test),
+        recordings=by_recording(test, probabilities) if settings.protocol == "bearing" else [],
+        summary=(
+            f"No accuracy: the {len(test):,} test windows of {where} have no labels (protocol {settings.protocol})."
+        ),
+        doubts=_unscored_classes(test),
     )
-    return metrics
+    if not labelled.any():
+        return unscored
+
+    truth = test.labels[labelled]
+    answers = predicted[labelled]
+    numbers = np.arange(len(classes))
+    precision, recall, f1, support = precision_recall_fscore_support(
+        truth, answers, labels=numbers, zero_division=np.nan
+    )
+    f1[support == 0] = np.nan  # a class that the test lacks has no F1, even if it is predicted
+    accuracy = float(accuracy_score(truth, answers))
+    macro_f1 = float(np.nanmean(f1))
+    return replace(
+        unscored,
+        accuracy=accuracy,
+        macro_f1=macro_f1,
+        confusion=confusion_matrix(truth, answers, labels=numbers).tolist(),
+        recall=_defined(recall),
+        precision=_defined(precision),
+        f1=_defined(f1),
+        support=support.astype(int).tolist(),
+        auroc=auroc(unscored.recordings, classes),
+        summary=(
+            f"Accuracy {accuracy:.2%} and macro F1 {macro_f1:.2%} on {len(truth):,} windows of {where} "
+            f"(protocol {settings.protocol}: {_describe(settings.protocol, test, seen)})."
+        ),
+    )
+
+
+def _defined(scores: np.ndarray) -> list[float | None]:
+    return [None if np.isnan(value) else float(value) for value in scores]
+
+
+def _unscored_classes(test: Domain) -> tuple[Doubt, ...]:
+    """Name the classes that the store gives to test windows and the model lacks."""
+    store = test.store
+    stored_labels = np.unique(store.label[test.indices[test.labels < 0]])
+    names = [store.classes[label] for label in stored_labels if label >= 0]
+    return (Doubt.of(Kind.UNSCORED_CLASSES, ", ".join(names)),) if names else ()
 
 
 def _describe(protocol: str, test: Domain, seen: Sequence[Seen]) -> str:
@@ -68,26 +101,24 @@ def _describe(protocol: str, test: Domain, seen: Sequence[Seen]) -> str:
     return f"{held_out}; {bearings_phrase(seen, test)}"
 
 
-def by_recording(test: Domain, probabilities: np.ndarray) -> list[dict[str, Any]]:
+def by_recording(test: Domain, probabilities: np.ndarray) -> list[RecordingScore]:
     """Return each recording's file, label and mean probabilities."""
     numbers, starts, sizes = np.unique(test.store.recording[test.indices], return_index=True, return_counts=True)
     means = np.add.reduceat(probabilities.astype(float), starts) / sizes[:, None]
     return [
-        {"file": test.store.recordings[number]["file"], "label": int(test.labels[start]), "scores": mean.tolist()}
+        RecordingScore(test.store.recordings[number]["file"], int(test.labels[start]), mean.tolist())
         for number, start, mean in zip(numbers, starts, means, strict=True)
     ]
 
 
-def auroc(recordings: Sequence[dict[str, Any]], classes: Sequence[str]) -> dict[str, float]:
-    """For each fault type, the chance that a recording with it outscores one without it."""
-    labels, scores = np.array([row["label"] for row in recordings]), np.array([row["scores"] for row in recordings])
+def auroc(recordings: Sequence[RecordingScore], classes: Sequence[str]) -> dict[str, float]:
+    """For each fault type, the probability that a recording with it outscores one without it."""
+    from sklearn.metrics import roc_auc_score
+
+    labelled = [recording for recording in recordings if recording.label >= 0]
     areas = {}
     for number, name in enumerate(classes):
-        margins = scores[labels == number, number][:, None] - scores[(labels != number) & (labels >= 0), number]
-        if margins.size and name != "normal":
-            areas[name] = float(0.5 + 0.5 * np.sign(margins).mean())
+        has_fault = [recording.label == number for recording in labelled]
+        if name != "normal" and len(set(has_fault)) == 2:
+            areas[name] = float(roc_auc_score(has_fault, [recording.scores[number] for recording in labelled]))
     return areas
-
-
-def _ratios(above: np.ndarray, below: np.ndarray) -> list[float | None]:
-    return [float(a / b) if b else None for a, b in zip(above, below, strict=True)]

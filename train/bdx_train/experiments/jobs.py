@@ -14,7 +14,8 @@ from bdx_prep import BdxError, open_store
 from bdx_prep.support.parallel import connect, cores, processes, threads_each
 from bdx_prep.support.terminal import log, progress
 
-from ..runs import Run, folder_name, peek
+from ..run import Run
+from ..runs import folder_name
 from ..training.presets import resolve
 from ..training.settings import INCIDENTAL, TrainSettings, default_store, pretraining
 
@@ -82,7 +83,7 @@ def run_jobs(
 
 
 def _finished(job: Job) -> Run | None:
-    run = peek(Path(str(job.settings.out)))
+    run = Run.peek(Path(str(job.settings.out)))
     return run if run and run.finished else None
 
 
@@ -157,7 +158,7 @@ def _run(job: Job) -> str | None:
         with _ONE_AT_A_TIME:
             run = train(job.method, **asdict(job.settings))
             for snr in job.snrs:
-                run.accuracy(snr, device=job.settings.device)
+                run.metrics_at(snr, device=job.settings.device)
     except Exception as error:
         return str(error) if isinstance(error, BdxError) else repr(error)
     return None

@@ -7,7 +7,7 @@ from typing import Any
 
 from bdx_prep.support.errors import BdxError, choose
 
-from ..runs import Run
+from ..run import Run
 from ..training.settings import TrainSettings
 from . import sa_msdscnn, spdsan
 from .tables import Table, run_plans

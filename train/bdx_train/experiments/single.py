@@ -13,17 +13,20 @@ from bdx_prep.support.errors import choose
 from bdx_prep.support.parallel import keep_freed_memory
 from bdx_prep.support.terminal import log
 
-from .. import runs
 from ..data.images import Disturbance
 from ..data.provenance import Seen
 from ..data.splits import check_match
 from ..data.stream import Stream
 from ..data.task import Task, make_task
 from ..evaluation.assessment import assess
+from ..evaluation.doubts import Doubt, Kind
+from ..evaluation.metrics import Results
 from ..methods import METHODS
 from ..models import build_model, is_timm
 from ..models.network import Network
-from ..runs import Results, Run
+from ..run import Run, load_run
+from ..runs import RunConfig, RunFolder
+from ..runs.config import InputSpec, KnownRecording, ModelSpec, StoreReference
 from ..runs.layout import PRETRAINED
 from ..runs.writing import begin, finish
 from ..training import presets
@@ -31,11 +34,6 @@ from ..training.balance import dominated
 from ..training.devices import has_bfloat16, pick_device
 from ..training.loop import Trainer, optimise
 from ..training.settings import TrainSettings, checked, pretraining
-
-_NOT_ADAPTED = (
-    "One state seems to fill much of the target, where adaptation does harm, so this model was trained on the source "
-    "alone. To adapt all the same, add --always-adapt."
-)
 
 
 def train(method: str, **options: Any) -> Run:
@@ -51,9 +49,9 @@ def train(method: str, **options: Any) -> Run:
     keep_freed_memory()
     store = open_store(str(settings.store))
     target_store = open_store(settings.tgt_store) if settings.tgt_store else store
-    parent = runs.load_run(settings.from_) if settings.from_ else None
+    parent = load_run(settings.from_) if settings.from_ else None
     if parent:
-        check_match(target_store, parent.config["input"], what=f"the run {parent.path}", rate=False)
+        check_match(target_store, vars(parent.config.input), what=f"the run {parent.path}", rate=False)
         settings = _inherit(settings, parent)
     elif method == "finetune" and not settings.scratch:
         check_match(target_store, store.attributes, what=store.path, rate=False)
@@ -71,9 +69,9 @@ def train(method: str, **options: Any) -> Run:
         parents_saw = make_task("fit", pretraining(settings), store, store).labels_seen
     task = make_task(method, settings, store, target_store, parents_saw=parents_saw)
     config = _config(method, replace(settings, device=str(device)), task, store, target_store, parent)
-    config["recipe"] = asdict(recipe)
+    config = replace(config, recipe=asdict(recipe))
     torch.manual_seed(settings.seed)
-    model = build_model(config["model"], weights="none" if parent or pretrains else settings.weights)
+    model = build_model(asdict(config.model), weights="none" if parent or pretrains else settings.weights)
     with begin(config) as run:
         if pretrains:
             parent = _pretrain(settings, run)
@@ -81,8 +79,9 @@ def train(method: str, **options: Any) -> Run:
             _transplant(parent, model, task.classes)
         torch.manual_seed(settings.seed + 1)  # the same draws follow whether or not pre-training ran in this process
         history, results = _fit(run, model, task, settings, recipe, device)
-        results.metrics["seconds"] = round(time.perf_counter() - started, 2)
-        finished = finish(run, model, history, results)
+        metrics = replace(results.metrics, seconds=round(time.perf_counter() - started, 2))
+        folder = finish(run, model, history, replace(results, metrics=metrics))
+        finished = Run(folder, run.config, trained_here=True)
         if settings.report:
             from ..report.run_page import write_report
 
@@ -91,13 +90,13 @@ def train(method: str, **options: Any) -> Run:
 
 
 def _fit(
-    run: Run, model: Network, task: Task, settings: TrainSettings, recipe: presets.Recipe, device: torch.device
+    run: RunFolder, model: Network, task: Task, settings: TrainSettings, recipe: presets.Recipe, device: torch.device
 ) -> tuple[dict[str, Any], Results]:
     """Take the run's steps, and return their log and the model's results."""
-    objective = METHODS[run.config["method"]]
+    objective = METHODS[run.config.method]
     domains, notes = task.training, []
     if len(domains) > 1 and not settings.always_adapt and dominated(*domains):
-        domains, objective, notes = domains[:1], METHODS["source-only"], [_NOT_ADAPTED]
+        domains, objective, notes = domains[:1], METHODS["source-only"], [Doubt.of(Kind.NOT_ADAPTED)]
     disturbance = Disturbance(settings.noise, spread=True, shift=recipe.shift)
     buffer, batch = settings.buffer_mb * 2**20 // len(domains), settings.batch or 0
     streams = [
@@ -117,9 +116,8 @@ def _fit(
     history = optimise(trainer, streams, run, checkpoint_seconds=settings.checkpoint_seconds)
 
     results = assess(model, task, settings)
-    results.metrics["warnings"][:0] = notes
-    results.metrics["adapted"] = len(domains) > 1
-    return history, results
+    metrics = replace(results.metrics, doubts=(*notes, *results.metrics.doubts), adapted=len(domains) > 1)
+    return history, replace(results, metrics=metrics)
 
 
 def _check_network(backbone: str, store: Store) -> None:
@@ -133,15 +131,17 @@ def _check_network(backbone: str, store: Store) -> None:
 
 def _inherit(settings: TrainSettings, parent: Run) -> TrainSettings:
     """Take the network from the run that is fine-tuned."""
-    theirs = parent.config["settings"]
-    if settings.backbone not in (None, theirs["backbone"]):
-        raise BdxError(f"{parent.path} is a {theirs['backbone']}, not a {settings.backbone}. Leave --backbone out.")
-    return replace(settings, **{name: theirs[name] for name in ("preset", "backbone", "image_size", "kernels")})
+    theirs = parent.config.settings
+    if settings.backbone not in (None, theirs.backbone):
+        raise BdxError(f"{parent.path} is a {theirs.backbone}, not a {settings.backbone}. Leave --backbone out.")
+    return replace(
+        settings, **{name: getattr(theirs, name) for name in ("preset", "backbone", "image_size", "kernels")}
+    )
 
 
-def _pretrain(settings: TrainSettings, run: Run) -> Run:
+def _pretrain(settings: TrainSettings, run: RunFolder) -> Run:
     path = run.path / PRETRAINED
-    if (earlier := runs.peek(path)) and earlier.finished:
+    if (earlier := Run.peek(path)) and earlier.finished:
         return earlier
     return train("fit", **asdict(pretraining(settings)) | {"out": path, "report": False})
 
@@ -160,37 +160,26 @@ def _transplant(parent: Run, model: Network, classes: list[str]) -> None:
 
 def _config(
     method: str, settings: TrainSettings, task: Task, store: Store, target_store: Store, parent: Run | None
-) -> dict[str, Any]:
+) -> RunConfig:
     tested = task.test.store
     rows = [*store.recordings, *(target_store.recordings if target_store is not store else [])]
-    kept = ("file", "sha256", "original_rate", "asked_channel", "rpm", "orders", "file_sha256", "layout", "columns")
-    return {
-        "method": method,
-        "settings": asdict(settings),
-        "classes": task.classes,
-        "faults": task.faults,
-        "labels_seen": [asdict(item) for item in task.labels_seen],
-        "model": {
-            "name": settings.backbone,
-            "faults": task.faults,
-            "image_shape": tested.image_shape,
-            "image_size": settings.image_size,
-            "kernels": settings.kernels,
-            "inception": parent.config["model"]["inception"] if parent else method == "mran",
-        },
-        "input": {
-            **{name: tested.attributes[name] for name in ("transform", "rate", "window", "hop", "image_shape")},
-            "rates": sorted({row["rate"] for row in tested.recordings}),
-            "channel": _common(tested, "asked_channel"),
-            "orders": _common(tested, "orders"),
-        },
-        "recordings": [{name: row[name] for name in kept if name in row} for row in rows],
-        "store": {"path": store.url, "dataset": store.dataset, "identity": store.identity},
-        "tgt_store": {"path": target_store.url, "dataset": target_store.dataset, "identity": target_store.identity},
-        "versions": {name: version(name) for name in ("bdx", "torch", "timm", "numpy", "numba", "PyWavelets", "zarr")},
-    }
-
-
-def _common(store: Store, key: str) -> Any:
-    first = store.recordings[0][key]
-    return first if all(row[key] == first for row in store.recordings) else None
+    return RunConfig(
+        method=method,
+        settings=settings,
+        classes=task.classes,
+        faults=task.faults,
+        labels_seen=list(task.labels_seen),
+        model=ModelSpec(
+            name=str(settings.backbone),
+            faults=task.faults,
+            image_shape=list(tested.image_shape),
+            image_size=settings.image_size,
+            kernels=settings.kernels,
+            inception=parent.config.model.inception if parent else method == "mran",
+        ),
+        input=InputSpec.of(tested),
+        recordings=[KnownRecording.of(row) for row in rows],
+        store=StoreReference.of(store),
+        tgt_store=StoreReference.of(target_store),
+        versions={name: version(name) for name in ("bdx", "torch", "timm", "numpy", "numba", "PyWavelets", "zarr")},
+    )

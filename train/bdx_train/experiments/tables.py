@@ -9,7 +9,7 @@ from statistics import fmean, stdev
 from bdx_prep.support.outputs import check_output, write_outputs
 from bdx_prep.support.tables import csv_text, markdown
 
-from ..runs import Run
+from ..run import Run
 from .jobs import Job, Outcome, run_jobs
 
 _KIND = "table of runs"
@@ -87,7 +87,7 @@ def _tabulate(plan: Plan, outcomes: Mapping[Job, Outcome]) -> Table:
             rows.append([f"{name}, published", *[""] * (len(columns) + 1 - len(published)), *map(str, published)])
     runs = _runs(plan.cells, outcomes)
     facts = [
-        f"{key} {', '.join(sorted({str(run.config['settings'][key]) for run in runs})) or 'unknown'}"
+        f"{key} {', '.join(sorted({str(getattr(run.config.settings, key)) for run in runs})) or 'unknown'}"
         for key in ("protocol", "preset", "backbone")
     ]
     seeds = len({cell.job.settings.seed for cell in plan.cells})
@@ -107,7 +107,7 @@ def _warnings(cells: Iterable[Cell], outcomes: Mapping[Job, Outcome]) -> list[st
     columns = defaultdict(list)
     for cell in cells:
         for run in _runs([cell], outcomes):
-            for warning in run.metrics["warnings"]:
+            for warning in run.metrics.warnings:
                 columns[warning].append(cell.column)
     return [f"{', '.join(dict.fromkeys(names))}: {warning}" for warning, names in columns.items()]
 
@@ -126,7 +126,7 @@ def _summary(cells: Iterable[Cell], outcomes: Mapping[Job, Outcome]) -> str:
         if isinstance(run := outcomes[cell.job], str):
             return "failed"
         settings = cell.job.settings
-        accuracy = run.accuracy(cell.snr, store=settings.tgt_store or settings.store, device=settings.device)
+        accuracy = run.metrics_at(cell.snr, store=settings.tgt_store or settings.store, device=settings.device).accuracy
         if accuracy is None:
             return "unlabelled"
         by_seed[settings.seed].append(100 * accuracy)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
@@ -16,8 +17,8 @@ from bdx_prep.support.outputs import check_output, write_output
 from bdx_prep.support.terminal import log
 from bdx_prep.transforms import FAULTS, TRANSFORMS, cwt, stft
 
-from ..diagnosis.predict import knowledge
-from ..runs import Run
+from ..diagnosis.knowledge import Knowledge
+from ..models.network import Network
 from ..runs.layout import EXPORT_KIND
 from .envelope_layers import Angles, Orders
 from .layers import FilterBank, Gadf
@@ -42,22 +43,26 @@ class _Deployed(nn.Module):
         return (self.network.classify(self.network.features(images)) / self.temperature).softmax(dim=1)
 
 
-def export(run: Run, path: str | Path, *, overwrite: bool = False) -> Path:
-    """Write `run` to `path`, which ends in .onnx, and return the path. docs/diagnosis.md describes the file."""
-    path, stored = Path(path), run.config["input"]
-    transform, length = stored["transform"], stored["window"]
+def export(model: Network, known: Knowledge, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+    """Write a run's network to `path`, and return the path. docs/diagnosis.md describes the file."""
+    path = Path(path)
+    stored = known.input
+    transform = stored.transform
+    length = stored.window
     if path.suffix.lower() != ".onnx":
         raise BdxError(f"{path} does not end in .onnx. Give a name such as model.onnx.")
     if not find_spec("onnxscript"):
         raise BdxError('Export needs onnxscript. In the checkout, run: pip install ".[export]"')
     check_output(path, kind=EXPORT_KIND, overwrite=overwrite)
 
-    temperature = float(run.calibration["temperature"][0])
-    deployed = _Deployed(LAYERS[transform["name"]](transform, length), run.model, temperature)
+    temperature = float(known.calibration["temperature"][0])
+    deployed = _Deployed(LAYERS[transform["name"]](transform, length), model, temperature)
     program = to_onnx(deployed, length, needs=TRANSFORMS[transform["name"]].needs, output="probabilities")
-    metadata = {key: stored[key] for key in ("rate", "window", "hop", "transform", "orders")} | {"classes": run.classes}
-    metadata["doubts"] = knowledge(run).doubts
-    for doubt in metadata["doubts"]:
+    metadata = {key: getattr(stored, key) for key in ("rate", "window", "hop", "transform", "orders")} | {
+        "classes": known.classes
+    }
+    metadata["doubts"] = known.warnings
+    for doubt in known.warnings:
         log.warning("The run warns: %s", doubt)
     program.model.metadata_props.update({key: json.dumps(value) for key, value in metadata.items()})
     return write_output(path, program.model_proto.SerializeToString(), kind=EXPORT_KIND, overwrite=overwrite)

@@ -14,7 +14,7 @@ from bdx_prep.support.outputs import write_outputs
 from bdx_prep.support.tables import csv_text
 from bdx_prep.support.terminal import log
 
-from ..runs import Run, folder_name, is_remote, peek
+from ..runs import RunFolder, folder_name, is_remote
 from ..runs.layout import PAGE
 from ..training.settings import INCIDENTAL
 
@@ -29,7 +29,7 @@ class Table:
     data: str
     protocol: str
     preset: str
-    cells: dict[tuple[str, str], dict[int, Run]] = field(default_factory=dict)  # (task, method) -> runs by seed
+    cells: dict[tuple[str, str], dict[int, RunFolder]] = field(default_factory=dict)  # (task, method) -> runs by seed
 
     @property
     def title(self) -> str:
@@ -59,7 +59,7 @@ class Table:
     def warnings(self, task: str, method: str) -> list[str]:
         """Return what the runs of one cell warn of, each sentence once."""
         runs = self.cells.get((task, method), {}).values()
-        return list(dict.fromkeys(warning for run in runs for warning in run.metrics["warnings"]))
+        return list(dict.fromkeys(warning for run in runs for warning in run.metrics.warnings))
 
     @property
     def notes(self) -> list[str]:
@@ -103,32 +103,32 @@ class Table:
         ]
 
 
-def task_name(run: Run) -> str:
+def task_name(run: RunFolder) -> str:
     """Name the conditions of a run: "0 to 3", or the one that it was fitted on."""
-    settings = run.config["settings"]
-    return " to ".join(settings[side] for side in ("src", "tgt", "cond") if settings[side])
+    settings = run.config.settings
+    return " to ".join(filter(None, [settings.src, settings.tgt, settings.cond]))
 
 
-def data_name(run: Run) -> str:
+def data_name(run: RunFolder) -> str:
     """Name the data sets and the transform of a run."""
-    names = dict.fromkeys(run.config[side]["dataset"] for side in ("store", "tgt_store"))
-    return f"{' to '.join(names)} ({run.config['input']['transform']['name']})"
+    names = dict.fromkeys(store.dataset for store in (run.config.store, run.config.tgt_store))
+    return f"{' to '.join(names)} ({run.config.input.transform['name']})"
 
 
-def _setup(run: Run) -> dict[str, Any]:
+def _setup(run: RunFolder) -> dict[str, Any]:
     """Return what decides a result beside its table, task, method and seed."""
-    setup = {name.rstrip("_"): value for name, value in run.config["settings"].items() if name not in _APART}
+    setup = {name.rstrip("_"): value for name, value in vars(run.config.settings).items() if name not in _APART}
     # Each seed may start from a pre-trained run of its own, so those are told apart by their settings too.
-    parent = peek(Path(setup["from"])) if setup["from"] and not is_remote(setup["from"]) else None
-    if parent and not parent.config["settings"]["from_"]:
-        alike = [parent.config["store"]["identity"], parent.config["settings"]["protocol"], _setup(parent)]
-        setup["from"] = folder_name([parent.config["method"], task_name(parent)], alike)
-    return setup | {"bdx": run.config["versions"]["bdx"], "recipe": folder_name([], run.config["recipe"])[1:]}
+    parent = RunFolder.peek(Path(setup["from"])) if setup["from"] and not is_remote(setup["from"]) else None
+    if parent and not parent.config.settings.from_:
+        alike = [parent.config.store.identity, parent.config.settings.protocol, _setup(parent)]
+        setup["from"] = folder_name([parent.config.method, task_name(parent)], alike)
+    return setup | {"bdx": run.config.versions["bdx"], "recipe": folder_name([], run.config.recipe)[1:]}
 
 
-def _method_names(runs: Sequence[Run]) -> list[str]:
+def _method_names(runs: Sequence[RunFolder]) -> list[str]:
     """Name each run's method, with every setting in which the runs differ."""
-    setups = [(run.config["method"], _setup(run)) for run in runs]
+    setups = [(run.config.method, _setup(run)) for run in runs]
     names = dict.fromkeys(name for _, setup in setups for name in setup)
     differing = [name for name in names if len({setup.get(name) for _, setup in setups}) > 1]
     if len({(method, setup["recipe"]) for method, setup in setups}) == len({method for method, _ in setups}):
@@ -139,12 +139,12 @@ def _method_names(runs: Sequence[Run]) -> list[str]:
     ]
 
 
-def compare(runs: Iterable[Run]) -> list[Table]:
+def compare(runs: Iterable[RunFolder]) -> list[Table]:
     """Sort runs into tables. A repeat of the same settings and seed is no new evidence, and is left out."""
-    groups: dict[tuple[str, ...], list[Run]] = {}
+    groups: dict[tuple[str, ...], list[RunFolder]] = {}
     for run in {run.path.resolve(): run for run in runs}.values():
-        stores = "+".join(dict.fromkeys(run.config[side]["identity"][:8] for side in ("store", "tgt_store")))
-        key = data_name(run), stores, run.config["settings"]["protocol"], run.config["settings"]["preset"]
+        stores = "+".join(dict.fromkeys(store.identity[:8] for store in (run.config.store, run.config.tgt_store)))
+        key = data_name(run), stores, run.config.settings.protocol, run.config.settings.preset
         groups.setdefault(key, []).append(run)
     tables = []
     for (data, stores, protocol, preset), members in sorted(groups.items()):
@@ -152,7 +152,7 @@ def compare(runs: Iterable[Run]) -> list[Table]:
         tables.append(table := Table(f"{data}, store {stores}" if namesakes else data, protocol, preset))
         for run, method in zip(members, _method_names(members), strict=True):
             seeds = table.cells.setdefault((task_name(run), method), {})
-            if (first := seeds.setdefault(run.config["settings"]["seed"], run)) is not run:
+            if (first := seeds.setdefault(run.config.settings.seed, run)) is not run:
                 log.warning(f"{run.path} has the settings and seed of {first.path}, and is left out.")
     return tables
 
@@ -163,7 +163,7 @@ def write_comparison(tables: Sequence[Table], folder: str | os.PathLike[str], *,
     if not records:
         raise BdxError("There are no runs to compare. Give run folders, or a sweep's folder.")
 
-    def link(run: Run) -> str | None:
+    def link(run: RunFolder) -> str | None:
         page = run.path.resolve() / PAGE
         return quote(os.fsencode(Path(os.path.relpath(page, folder.resolve())).as_posix())) if page.is_file() else None
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bdx_prep.evidence import Evidence
 
     from ..diagnosis.result import Diagnosis
-    from ..runs import Run
+    from ..runs import RunFolder
 
 MOST_DRAWN = 200  # recordings; the table lists them all
 _MOST_CLASSES = 10  # rows in the chart of class over time
@@ -41,9 +41,9 @@ def _waveform(diagnosis: "Diagnosis") -> Figure:
     return figure
 
 
-def _image(diagnosis: "Diagnosis", run: "Run | None") -> Figure:
+def _image(diagnosis: "Diagnosis", run: "RunFolder | None") -> Figure:
     figure, axes = _chart()
-    stored: dict[str, Any] = run.config["input"] if run else {"transform": {"name": "unknown"}, "window": 1}
+    stored: dict[str, Any] = vars(run.config.input) if run else {"transform": {"name": "unknown"}, "window": 1}
     draw_image(axes, diagnosis.image, transform=stored["transform"], rate=diagnosis.rate or 1, window=stored["window"])
     axes.images[0].set_interpolation("none")  # the file then holds the image's own pixels
     if not run:
@@ -83,7 +83,7 @@ def _spectrum(evidence: "Evidence") -> Figure:
 
 
 @figure_style()
-def draw_charts(diagnosis: "Diagnosis", run: "Run | None" = None) -> dict[str, Figure]:
+def draw_charts(diagnosis: "Diagnosis", run: "RunFolder | None" = None) -> dict[str, Figure]:
     """Draw a recording's waveform, image, class over time and, where there is one, envelope spectrum."""
     charts = {"Waveform": _waveform(diagnosis)}
     if len(diagnosis.offsets):  # none where the signal check stopped it
@@ -95,7 +95,11 @@ def draw_charts(diagnosis: "Diagnosis", run: "Run | None" = None) -> dict[str, F
 
 
 def write_diagnosis_report(
-    diagnoses: Sequence["Diagnosis"], path: str | os.PathLike[str], *, run: "Run | None" = None, overwrite: bool = False
+    diagnoses: Sequence["Diagnosis"],
+    path: str | os.PathLike[str],
+    *,
+    run: "RunFolder | None" = None,
+    overwrite: bool = False,
 ) -> Path:
     """Write one page for the results of `Run.predict`. With `run`, it names the model and gives the images axes."""
     drawn = [number for number, diagnosis in enumerate(diagnoses) if not diagnosis.error]

@@ -16,7 +16,7 @@ from bdx_prep.preview import FORMATS, caption, figure_style, render_figure, save
 from bdx_prep.support.errors import BdxError
 from bdx_prep.support.outputs import write_outputs
 
-from ..runs import Run
+from ..runs import RunFolder
 from ..runs.layout import FIGURE_KIND, FIGURES
 from .tsne import tsne
 
@@ -44,7 +44,7 @@ def _palette(names: Sequence[str]) -> dict[str, Any]:
     return {name: "black" if i == 7 else f"C{i}" for i, name in enumerate(names)}
 
 
-def _scatter(axes: Axes, run: Run, palette: Mapping[str, Any]) -> set[str]:
+def _scatter(axes: Axes, run: RunFolder, palette: Mapping[str, Any]) -> set[str]:
     """Draw one run's features, and return which of "source", "target" and "unlabelled" appear."""
     samples = run.samples()
     points, labels, domains = tsne(samples["features"]), samples["label"], samples["domain"]
@@ -65,7 +65,7 @@ def _scatter(axes: Axes, run: Run, palette: Mapping[str, Any]) -> set[str]:
 
 
 @figure_style()
-def draw_embeddings(runs: Mapping[str, Run]) -> Figure:
+def draw_embeddings(runs: Mapping[str, RunFolder]) -> Figure:
     """Draw one t-SNE panel for each titled run. A class has the same colour in all of them."""
     if not runs:
         raise BdxError("There are no runs to draw. Give at least one.")
@@ -85,7 +85,7 @@ def draw_embeddings(runs: Mapping[str, Run]) -> Figure:
 
 
 @figure_style()
-def draw_losses(run: Run) -> Figure:
+def draw_losses(run: RunFolder) -> Figure:
     """Draw each loss term over the steps."""
     log, figure = run.log(), Figure((4.8, 3.4), layout="constrained")
     axes = figure.add_subplot(xlabel="Step", ylabel="Loss")
@@ -93,14 +93,15 @@ def draw_losses(run: Run) -> Figure:
         if name not in ("step", "learning_rate"):
             marker = "." if len(values) < 10 else ""
             axes.plot(shorten(log["step"], 300), shorten(values, 300), linewidth=1, marker=marker, label=name)
-    axes.legend(loc="upper right")
+    if axes.lines:
+        axes.legend(loc="upper right")
     return figure
 
 
 @figure_style()
-def draw_confusion(run: Run) -> Figure:
+def draw_confusion(run: RunFolder) -> Figure:
     """Draw the confusion matrix: counts of test windows, shaded by their share of the true class."""
-    counts, names = np.array(run.metrics["confusion"]), [caption(name) for name in run.classes]
+    counts, names = np.array(run.metrics.confusion), [caption(name) for name in run.classes]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     matrix_side = min(max(2.4, _CELL * len(names)), _LARGEST_MATRIX)
     cell_points = 72 * matrix_side / len(names)
@@ -124,19 +125,21 @@ def draw_confusion(run: Run) -> Figure:
 
 
 @figure_style()
-def save_embeddings(runs: Mapping[str, Run], path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+def save_embeddings(runs: Mapping[str, RunFolder], path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
     """Write one t-SNE panel for each titled run, as PNG, PDF or SVG."""
     return save_figure(draw_embeddings(runs), path, overwrite=overwrite)
 
 
 @figure_style()
-def save_figures(run: Run, folder: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> list[Path]:
+def save_figures(
+    run: RunFolder, folder: str | os.PathLike[str] | None = None, *, overwrite: bool = False
+) -> list[Path]:
     """Write a run's figures as PDF, SVG and PNG, into `figures` within `folder` or the run's own."""
     folder = Path(folder or run.path, FIGURES)
     if folder.is_symlink():
         raise BdxError(f"{folder} is a link, and bdx never writes through one. Remove it, or choose another --out.")
     figures = {"embedding": draw_embeddings({"": run}), "losses": draw_losses(run)}
-    if run.metrics["confusion"] is not None:
+    if run.metrics.confusion is not None:
         figures["confusion"] = draw_confusion(run)
     paths = [folder / f"{name}.{suffix}" for name in figures for suffix in FORMATS]
     contents = {path: render_figure(figures[path.stem], path) for path in paths}

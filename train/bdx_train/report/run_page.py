@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from bdx_prep.plots.page import embed_figure, embed_image, write_page
 
-from ..runs import Run
+from ..runs import RunFolder
 from ..runs.layout import PAGE
 from .comparison import data_name, task_name
 from .figures import draw_embeddings, draw_losses
@@ -31,21 +32,23 @@ def _last_name(path: str) -> str:
     return PureWindowsPath(path).name  # splits at either kind of slash
 
 
-def write_report(run: Run, folder: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
+def write_report(run: RunFolder, folder: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
     """Write `report.html`, by default into the run's folder. It needs neither the store nor torch."""
-    config, samples, predictions = run.config, run.samples(), run.predictions()
+    config = run.config
+    samples = run.samples()
+    predictions = run.predictions()
     doubtful = [
-        predictions[row] | {"image": embed_image(image, config["input"]["transform"])}
+        predictions[row] | {"image": embed_image(image, config.input.transform)}
         for image, row in zip(samples["doubtful_images"], samples["doubtful_rows"], strict=True)
     ]
-    target = None if config["tgt_store"] == config["store"] else config["tgt_store"]
+    target = None if config.tgt_store == config.store else asdict(config.tgt_store)
     settings = {
-        "Training": config["settings"],
-        "Data": {"store": config["store"], "tgt_store": target, **config["input"]},
-        "Recipe and versions": {name: value for name, value in config["recipe"].items() if name not in _OVERRIDDEN}
-        | config["versions"],
+        "Training": asdict(config.settings),
+        "Data": {"store": asdict(config.store), "tgt_store": target, **asdict(config.input)},
+        "Recipe and versions": {name: value for name, value in config.recipe.items() if name not in _OVERRIDDEN}
+        | config.versions,
     }
-    never_sealed = folder is None and config["format_version"] == 1  # the page that such a run came with
+    never_sealed = folder is None and config.format_version == 1  # the page that such a run came with
     return write_page(
         "run.html",
         Path(folder or run.path) / PAGE,
@@ -54,7 +57,7 @@ def write_report(run: Run, folder: str | os.PathLike[str] | None = None, *, over
         title=f"{run.method_name} on {data_name(run)}, {task_name(run)}",
         metrics=run.metrics,
         classes=run.classes,
-        transform=config["input"]["transform"]["name"],
+        transform=config.input.transform["name"],
         adapted=len(set(samples["domain"])) > 1,
         embedding=embed_figure(draw_embeddings({"": run})),
         losses=embed_figure(draw_losses(run)),

@@ -3,21 +3,21 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bdx_prep import BdxError
 from bdx_prep.support.outputs import replace_file
-from bdx_prep.support.schema import NUMBER, first_flaw
-from bdx_prep.transforms import LONGEST
-from bdx_prep.transforms.migration import upgraded
+from bdx_prep.support.tables import read_csv
 
-from ..training.settings import INCIDENTAL
+from ..evaluation.metrics import Metrics
+from .config import FORMAT_VERSION, RunConfig
+from .migration import upgraded_config, upgraded_metrics
+from .records import parse
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-FORMAT_VERSION = 2
 
 CONFIG = "config.json"
 METRICS = "metrics.json"  # marks a run as finished
@@ -40,41 +40,6 @@ PAGE_KIND = "run page"
 FIGURE_KIND = "figure"
 EXPORT_KIND = "ONNX model"
 
-_TEXT = str | None
-_SCORE = NUMBER | None
-_SIDE = range(1, 4097)  # pixels
-_STORE = {"path": str, "dataset": str, "identity": str}
-_SEEN = {"sha256": str, "channel": _TEXT | int, "spans": [[NUMBER]], "dataset": str}
-_CONFIG = {
-    "format_version": range(1, FORMAT_VERSION + 1),
-    "method": str,
-    "settings": {"protocol": str, "preset": str, "seed": int, "fold": int}
-    | dict.fromkeys(("src", "tgt", "cond", "from_", "backbone"), _TEXT),
-    "classes": [str],
-    "faults": [_TEXT],
-    "model": {"name": str, "faults": [_TEXT], "image_shape": [_SIDE], "image_size": (_SIDE, type(None))}
-    | {"kernels": str, "inception": bool},
-    "input": {"transform": {"name": str}, "rate": NUMBER, "window": range(1, LONGEST + 1), "hop": range(1, 2**62)},
-    "recordings": [{"file": str, "sha256": str}],
-    "store": _STORE,
-    "tgt_store": _STORE,
-    "recipe": dict,
-    "versions": {"bdx": str},
-}
-_BY_FORMAT: dict[int, dict[str, Any]] = {
-    1: {"labelled": {"dataset": str, "condition": [str]}},
-    2: {"labels_seen": [_SEEN]},
-}
-_METRICS = {
-    **dict.fromkeys(("accuracy", "macro_f1", "seconds"), _SCORE),
-    **dict.fromkeys(("recall", "precision", "f1", "support", "predicted_share"), list),
-    "confusion": ([[int]], type(None)),
-    "protocol": str,
-    "summary": str,
-    "warnings": [str],
-    "adapted": bool,
-}
-
 
 class DamagedRunError(BdxError):
     pass
@@ -87,6 +52,15 @@ def locate(folder: Path, name: str) -> Path:
     return successor / name if is_moving and (successor / name).exists() else folder / name
 
 
+def is_finished(folder: Path) -> bool:
+    return locate(folder, METRICS).is_file()
+
+
+def is_remote(path: str) -> bool:
+    """Say whether opening a path would contact another host: a URL, or a Windows share."""
+    return "://" in path or path.replace("\\", "/").startswith("//")
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[Path]:
     """Turn any failure to make sense of a run's file into one error that names it."""
@@ -96,40 +70,49 @@ def reading(path: Path) -> Iterator[Path]:
         raise
     except Exception as error:  # json, csv, zipfile, numpy and safetensors each raise their own kinds
         remedy = "Delete it to start again" if path.name == CHECKPOINT else "Copy it again, or train with --overwrite"
-        raise DamagedRunError(f"{path} is damaged ({str(error)[:200]}). {remedy}.") from error
+        flaw = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:200]
+        raise DamagedRunError(f"{path} is damaged ({flaw}). {remedy}.") from error
 
 
-def read_config(folder: Path) -> dict[str, Any] | None:
+def read_config(folder: Path) -> RunConfig | None:
     """Return the configuration of the run in a folder, or None where there is no run."""
     path = locate(folder, CONFIG)
     try:
-        config = json.loads(path.read_bytes()) if path.is_file() else None
+        content = json.loads(path.read_bytes()) if path.is_file() else None
     except (ValueError, RecursionError):
-        config = None
-    if not isinstance(config, dict) or config.get("creator") != "bdx":
+        content = None
+    if not isinstance(content, dict) or content.get("creator") != "bdx":
         if all((folder / name).is_file() for name in (CONFIG, MODEL, PREDICTIONS, SAMPLES)):
             with reading(path):
                 raise ValueError("it is not the JSON that bdx wrote")
         return None
-    version = config.get("format_version")
+    version = content.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise BdxError(f"{folder} has run format {version}. Upgrade bdx to read it.")
     with reading(path):
-        _check(config, _CONFIG)
-        _check(config, _BY_FORMAT[config["format_version"]])
-    config["input"]["transform"] = upgraded(config["input"]["transform"])
-    return config
+        return parse(RunConfig, upgraded_config(content))
 
 
-def read_metrics(path: Path) -> dict[str, Any]:
+def write_config(folder: Path, config: RunConfig) -> None:
+    stated = {name: value for name, value in asdict(config).items() if value is not None}
+    replace_file(folder / CONFIG, json.dumps({"creator": "bdx", **stated}, indent=1))
+
+
+def read_metrics(path: Path) -> Metrics:
     with reading(path):
-        metrics = json.loads(path.read_bytes())
-        _check(metrics, _METRICS)
-    return metrics
+        return parse(Metrics, upgraded_metrics(json.loads(path.read_bytes())))
 
 
-def write_json(path: Path, value: object) -> None:
-    replace_file(path, json.dumps(value, indent=1))
+def write_metrics(path: Path, metrics: Metrics) -> None:
+    replace_file(path, json.dumps(dict(metrics), indent=1))
+
+
+def read_predictions(folder: Path) -> list[dict[str, str]]:
+    with reading(locate(folder, PREDICTIONS)) as path:
+        rows = read_csv(path)
+        if not rows or not {"recording", "offset", "label", "predicted", "confidence"} <= rows[0].keys():
+            raise ValueError("it has no rows of predictions")
+        return rows
 
 
 def load_tensors(path: Path) -> dict[str, "Tensor"]:
@@ -145,14 +128,3 @@ def save_tensors(path: Path, tensors: Mapping[str, "Tensor"]) -> None:
     from safetensors.torch import save
 
     replace_file(path, save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}))
-
-
-def identity(config: Mapping[str, Any]) -> object:
-    """Return all that tells a run from another one."""
-    settings = {name: value for name, value in config["settings"].items() if name not in INCIDENTAL}
-    return [config["method"], settings, config["store"]["identity"], config["tgt_store"]["identity"]]
-
-
-def _check(value: object, schema: object) -> None:
-    if flaw := first_flaw(value, schema):
-        raise ValueError(flaw)

@@ -1,12 +1,12 @@
 """Making a run's folder. One trainer holds it at a time, and a finished run gives way only to a whole successor."""
 
 import io
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,8 +15,12 @@ from bdx_prep.support.outputs import flush, is_temporary, is_untouched, locked, 
 from bdx_prep.support.tables import csv_text
 from bdx_prep.support.terminal import log
 
-from . import Results, Run, folder_name, layout
+from ..evaluation.metrics import Results
+from . import layout
+from .config import RunConfig
+from .folder import RunFolder, folder_name
 from .layout import CHECKPOINT, CONFIG, LOCK, LOG, METRICS, MODEL, PREDICTIONS, PRETRAINED, SAMPLES, SUCCESSOR
+from .records import parse
 
 if TYPE_CHECKING:
     from ..models.network import Network
@@ -25,16 +29,16 @@ _FILES = (CONFIG, MODEL, LOG, PREDICTIONS, SAMPLES, METRICS)  # of a finished ru
 
 
 @contextmanager
-def begin(config: dict[str, Any]) -> Iterator[Run]:
+def begin(config: RunConfig) -> Iterator[RunFolder]:
     """Lock the run's folder, and yield the run to train: a new one, or an unfinished one with the same settings."""
-    config = json.loads(json.dumps({"creator": "bdx", "format_version": layout.FORMAT_VERSION, **config}))
-    path = Path(config["settings"]["out"] or _default_path(config))
+    config = parse(RunConfig, asdict(config))  # as it will be read again
+    path = Path(config.settings.out or _default_path(config))
     _check_folder(path)
     path.mkdir(parents=True, exist_ok=True)
     busy = BdxError(f"Another process is training {path}. Wait for it to end, or choose another --out.")
     with locked(path / LOCK, busy):
         _promote(path)
-        overwrite = config["settings"]["overwrite"]
+        overwrite = config.settings.overwrite
         is_finished = (path / METRICS).exists()
         if is_finished and not overwrite:
             raise BdxError(f"{path} holds a finished run. Replace it with --overwrite, or choose another --out.")
@@ -50,12 +54,12 @@ def begin(config: dict[str, Any]) -> Iterator[Run]:
         workplace.mkdir(exist_ok=True)
         for leftover in filter(is_temporary, workplace.iterdir()):
             leftover.unlink()
-        layout.write_json(workplace / CONFIG, config)
-        yield Run(workplace, config)
+        layout.write_config(workplace, config)
+        yield RunFolder(workplace, config)
 
 
-def finish(run: Run, model: "Network", history: Mapping[str, np.ndarray], results: Results) -> Run:
-    """Write a run that `begin` yielded, and return it in its final place. Each file is flushed before the next."""
+def finish(run: RunFolder, model: "Network", history: Mapping[str, np.ndarray], results: Results) -> Path:
+    """Write a run that `begin` yielded, and return its final folder. Each file is flushed before the next."""
     import torch
 
     calibration = {layout.CALIBRATION + name: torch.tensor(value) for name, value in results.calibration.items()}
@@ -69,17 +73,17 @@ def finish(run: Run, model: "Network", history: Mapping[str, np.ndarray], result
     if home != run.path:
         _remove(home / PRETRAINED)
     _retire_outputs(home)
-    layout.write_json(run.path / METRICS, results.metrics)
+    layout.write_metrics(run.path / METRICS, results.metrics)
     (run.path / CHECKPOINT).unlink(missing_ok=True)
     _promote(home)
     flush(home.resolve().parent)
-    return Run(home, run.config, trained_here=True)
+    return home
 
 
-def _default_path(config: Mapping[str, Any]) -> Path:
-    settings = config["settings"]
-    words = config["store"]["dataset"], config["method"], settings["src"], settings["tgt"] or settings["cond"]
-    name = folder_name(words, layout.identity(config))
+def _default_path(config: RunConfig) -> Path:
+    settings = config.settings
+    words = config.store.dataset, config.method, settings.src, settings.tgt or settings.cond
+    name = folder_name(words, config.identity)
     paths = (Path("runs", f"{name}-{number}" if number > 1 else name) for number in count(1))
     return next(path for path in paths if not (path / METRICS).exists())
 
@@ -97,10 +101,10 @@ def _check_folder(path: Path) -> None:
         raise BdxError(f"{path} holds files that bdx did not make. Choose another --out.")
 
 
-def _resumes(folder: Path, config: Mapping[str, Any]) -> bool:
+def _resumes(folder: Path, config: RunConfig) -> bool:
     with suppress(layout.DamagedRunError):
         earlier = layout.read_config(folder)
-        return earlier is not None and layout.identity(earlier) == layout.identity(config)
+        return earlier is not None and earlier.identity == config.identity
     return False
 
 

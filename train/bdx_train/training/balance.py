@@ -7,8 +7,8 @@ state, as in a plant that is mostly healthy, that tears the state apart.
 import numpy as np
 import torch
 
+from ..data.spectra import spectrum_shape
 from ..data.splits import Domain
-from ..evaluation.familiarity import spectrum_shape
 
 _WINDOWS = 256
 _EXCESS = 0.15  # in the share of alike pairs; with ten even source classes, one state then fills about half the target

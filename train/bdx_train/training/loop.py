@@ -3,9 +3,9 @@
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -18,13 +18,20 @@ from ..data.stream import Stream
 from ..methods.base import Method, Outputs
 from ..models import is_timm
 from ..models.network import Network
-from ..runs import Run
 from .devices import Graphed
 from .optimiser import Optimiser, schedule
 from .presets import Recipe
 from .settings import TrainSettings
 
 _CHECK_EVERY = 50  # steps between looks at the losses, each of which waits for the device
+
+
+class Checkpoints(Protocol):
+    """Where the loop keeps its state between interruptions."""
+
+    def checkpoint(self) -> dict[str, Tensor]: ...
+
+    def save_checkpoint(self, tensors: Mapping[str, Tensor]) -> None: ...
 
 
 class Trainer:
@@ -71,7 +78,9 @@ class Trainer:
         return values.detach()
 
 
-def optimise(trainer: Trainer, streams: Sequence[Stream], run: Run, *, checkpoint_seconds: float) -> dict[str, Any]:
+def optimise(
+    trainer: Trainer, streams: Sequence[Stream], run: Checkpoints, *, checkpoint_seconds: float
+) -> dict[str, Any]:
     """Take every step that the run's checkpoint lacks, and return the columns of the per-step log."""
     steps, history = len(trainer.rates), _restore(trainer, run)
     start, saved = 0 if history is None else len(history), time.monotonic()
@@ -112,7 +121,7 @@ def _random_state(device: torch.device) -> dict[str, Tensor]:
     return {"random.cpu": torch.get_rng_state(), **on_device}
 
 
-def _restore(trainer: Trainer, run: Run) -> Tensor | None:
+def _restore(trainer: Trainer, run: Checkpoints) -> Tensor | None:
     """Load the run's checkpoint, if it has one, and return the loss terms of its steps."""
     if not (saved := run.checkpoint()):
         return None

@@ -1,0 +1,80 @@
+"""Scoring a finished run again: on another store or condition, or under noise."""
+
+import os
+from dataclasses import replace
+
+from bdx_prep import BdxError, Store, open_store
+
+from .data.images import Disturbance
+from .data.provenance import refuse_leak
+from .data.splits import Domain, check_match, select
+from .data.task import KNOWN_BEARING, divide
+from .evaluation.inference import observe, probabilities
+from .evaluation.metrics import Metrics
+from .evaluation.scores import score
+from .models.network import Network
+from .runs import RunFolder
+from .training.devices import pick_device
+from .training.settings import SUPERVISED, TrainSettings, names
+
+
+def rescore(
+    run: RunFolder,
+    model: Network,
+    *,
+    store: str | os.PathLike[str] | Store,
+    cond: object,
+    snr: float | None,
+    device: str,
+) -> Metrics:
+    """Score a run's model on the test windows that its own protocol sets aside in a store. See `Run.evaluate`."""
+    own = run.config.settings
+    settings = TrainSettings(
+        store=store,  # type: ignore[arg-type]
+        cond=(own.tgt or own.cond) if cond is None else cond,  # type: ignore[arg-type]
+        snr=snr,
+        protocol=own.protocol,
+        fold=own.fold,
+        seed=own.seed,
+    )
+    opened = open_store(str(settings.store))
+    check_match(opened, vars(run.config.input), what=f"the run {run.path}")
+    domain = select(opened, settings.cond, run.classes, by_fault=settings.protocol == "bearing")
+    role = run.config.method if run.config.method in SUPERVISED else "target"
+    test = divide(domain, role, settings).test
+    if not len(test):
+        raise BdxError(f"The recordings of {opened.path} are too short to leave any test windows.")
+    is_own_store = opened.identity == run.config.tgt_store.identity
+    is_own_test = is_own_store and set(names(settings.cond)) == set(names(own.tgt or own.cond))
+    _check_unseen(run, test, is_own_test=is_own_test)
+
+    try:
+        _, logits = observe(model.to(pick_device(device)), test, Disturbance(snr), seed=settings.seed)
+    finally:
+        model.cpu()
+    metrics = score(test, probabilities(logits, run.calibration["temperature"]), run.classes, settings, run.labels_seen)
+    trained = run.metrics
+    earlier = [doubt for doubt in trained.doubts if doubt not in metrics.doubts]
+    return replace(
+        metrics,
+        doubts=(*metrics.doubts, *(replace(doubt, sentence=f"At training: {doubt.sentence}") for doubt in earlier)),
+        adapted=trained.adapted,
+        forecast=trained.forecast if is_own_test and snr == trained.snr else None,
+    )
+
+
+def _check_unseen(run: RunFolder, test: Domain, *, is_own_test: bool) -> None:
+    """Refuse test windows that the labels of the run or of its parents have reached."""
+    protocol = run.config.settings.protocol
+    seen = run.labels_seen
+    if protocol == "bearing":
+        refuse_leak(seen, test, unit="bearing", problem=KNOWN_BEARING)
+    if protocol == "paper" and is_own_test:  # the paper's own draw overlaps its training, and says so
+        seen = [item for item in seen if item.inherited]
+    remedy = (
+        "Under the paper protocol, a run trains on windows all over its labelled conditions: choose another --cond."
+        if protocol == "paper"
+        else "Choose another --cond, or a store built without --max-windows."
+    )
+    problem = "The model saw labels of the test windows in {count} recordings, such as {file}. " + remedy
+    refuse_leak(seen, test, unit="sample", problem=problem)
