@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Collection
-from dataclasses import field, fields
+from dataclasses import Field, field, fields
 from types import NoneType
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_type_hints
 
 import click
 
@@ -20,6 +20,20 @@ def setting(
     return field(default=default, metadata={"help": help, "choices": choices, "within": within})
 
 
+def _about(item: Field[Any]) -> dict[str, Any]:
+    """A plug-in's fields need not be declared with `setting`."""
+    return {"help": None, "choices": (), "within": (-math.inf, math.inf), **item.metadata}
+
+
+def value_types(settings: type) -> dict[str, type]:
+    """Return the type of each field of a settings class, None apart."""
+    hints = get_type_hints(settings)
+    return {
+        item.name: next(kind for kind in get_args(hints[item.name]) or [hints[item.name]] if kind is not NoneType)
+        for item in fields(settings)
+    }
+
+
 def flag(name: str) -> str:
     return "--" + name.rstrip("_").replace("_", "-")
 
@@ -27,8 +41,9 @@ def flag(name: str) -> str:
 def check(settings: Any) -> None:
     """Refuse a value outside its field's choices or bounds."""
     for item in fields(settings):
-        value, choices = getattr(settings, item.name), item.metadata["choices"]
-        low, high = item.metadata["within"]
+        value = getattr(settings, item.name)
+        choices = _about(item)["choices"]
+        low, high = _about(item)["within"]
         if value is not None and choices and value not in choices:
             raise BdxError(f"Unknown {flag(item.name)} {value!r}. Choose from: {', '.join(choices)}.")
         if isinstance(value, int | float) and not low <= value <= high:
@@ -37,11 +52,12 @@ def check(settings: Any) -> None:
 
 def options(settings: Any, *, without: Collection[str] = ()) -> Callable[[F], F]:
     """Give a click command one option for each field of a settings class."""
+    kinds = value_types(settings)
 
     def decorate(command: F) -> F:
         for item in reversed([item for item in fields(settings) if item.name not in without]):
-            kind = next(kind for kind in get_args(item.type) or [item.type] if kind is not NoneType)
-            choices = item.metadata["choices"]
+            kind = kinds[item.name]
+            choices = _about(item)["choices"]
             command = click.option(
                 f"{flag(item.name)}/{flag('no_' + item.name)}" if item.default is True else flag(item.name),
                 item.name,
@@ -49,7 +65,7 @@ def options(settings: Any, *, without: Collection[str] = ()) -> Callable[[F], F]
                 is_flag=kind is bool,
                 default=item.default,
                 show_default=kind is not bool,
-                help=item.metadata["help"],
+                help=_about(item)["help"],
             )(command)
         return command
 
