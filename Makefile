@@ -16,6 +16,10 @@ demo: .venv/train.stamp
 	@echo "Accuracy on simulated recordings at 1800 rpm, with labels at 1200 rpm only, without and with adaptation:"
 	@$(BIN)/bdx-train sweep --store demo/demo-cwt.zarr --methods source-only,lmmd --pairs 1200:1800 --seeds 1 \
 		--preset compact --report --out demo/runs
+	$(BIN)/python -m bdx_prep.simulate demo/life --life
+	@echo "The simulated life of a bearing, watched with no labels. Its alarm gives the exit status 3:"
+	@$(BIN)/bdx-prep trend demo/life --rpm 1800 --geometry 9,7.94,39.04 --csv demo/life.csv --report demo/life.html \
+		--overwrite || test $$? = 3
 
 test: .venv/dev.stamp
 	$(BIN)/ruff check .

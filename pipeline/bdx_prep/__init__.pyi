@@ -2,6 +2,7 @@ from .bearings import fault_orders as fault_orders
 from .building.builder import build as build
 from .evidence import envelope as envelope
 from .evidence import envelope_files as envelope_files
+from .history import trend as trend
 from .preview import save_preview as save_preview
 from .readers import Signal as Signal
 from .readers import read as read

@@ -3,7 +3,7 @@
 import click
 
 from ..support.terminal import Commands, version_option
-from . import envelope, init, inspect, listing
+from . import envelope, init, inspect, listing, trend
 from .preview import preview
 from .stores import build, verify
 
@@ -17,7 +17,7 @@ class _Prep(Commands):
 
 @click.group(
     cls=_Prep,
-    commands=[listing.list_datasets, init.init, inspect.inspect, preview, verify, envelope.envelope],
+    commands=[listing.list_datasets, init.init, inspect.inspect, preview, verify, envelope.envelope, trend.trend],
     subcommand_metavar="DATASET|COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
