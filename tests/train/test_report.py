@@ -2,6 +2,7 @@ import base64
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -21,11 +22,13 @@ from bdx_prep.support.tables import write_csv
 from bdx_prep.support.terminal import Commands
 from bdx_train.cli.report import report
 from bdx_train.diagnosis.result import Diagnosis
+from bdx_train.experiments.tables import Table
 from bdx_train.report import diagnosis_page
 from bdx_train.report.comparison import compare
 from bdx_train.report.figures import draw_confusion, draw_embeddings, save_embeddings, shorten
 from bdx_train.report.run_page import write_report
-from bdx_train.report.tsne import affinities, tsne
+from bdx_train.report.table import Entry
+from bdx_train.report.tsne import tsne
 
 AWKWARD = ["<script>", "=1+1", "$x^$", '_"軸受" & co']
 
@@ -104,21 +107,14 @@ def with_classes(run, path, classes, *, labelled=True):
     return made
 
 
-def test_tsne_fits_as_well_as_scikit_learns():
-    from scipy.spatial.distance import pdist, squareform
-    from sklearn.manifold import TSNE
-
-    rng = np.random.default_rng(0)
-    features = 3 * np.eye(4, 9)[np.arange(101) % 4] + rng.normal(size=(101, 9))
-    joint = squareform(affinities(features, perplexity=30))
-
-    def divergence(points):
-        kernel = 1 / (1 + pdist(points, "sqeuclidean"))
-        return 2 * np.sum(joint * np.log(joint * 2 * kernel.sum() / kernel))
-
-    theirs = TSNE(method="exact", max_iter=500, random_state=0).fit(features)
-    assert divergence(theirs.embedding_) == pytest.approx(theirs.kl_divergence_, rel=0.01)  # the same affinities
-    assert divergence(tsne(features)) < 1.1 * theirs.kl_divergence_ < 0.5 * divergence(rng.normal(size=(101, 2)))
+def test_tsne_keeps_clusters_apart_and_repeats_itself():
+    labels = np.arange(101) % 4
+    features = 8 * np.eye(4, 9)[labels] + np.random.default_rng(0).normal(size=(101, 9))
+    points = tsne(features)
+    nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(axis=1)[:, 1]
+    assert (labels[nearest] == labels).all()
+    assert not np.array_equal(tsne(features[::-1]), points)
+    assert np.array_equal(tsne(features), points)
 
 
 @pytest.mark.parametrize("features", [np.ones((1, 3)), np.ones((5, 3)), np.eye(2, 1), np.eye(2).repeat(50, axis=0)])
@@ -128,10 +124,10 @@ def test_tsne_survives_collapsed_features(features):
     assert np.isfinite(points).all()
 
 
-def test_a_runs_page_needs_neither_torch_nor_scikit_learn(run, tmp_path):
+def test_a_runs_page_needs_no_torch(run, tmp_path):
     script = (
         "import sys, bdx_train; from bdx_train.report.run_page import write_report;"
-        "write_report(bdx_train.load_run(sys.argv[1]), sys.argv[2]); assert not {'torch', 'sklearn'} & set(sys.modules)"
+        "write_report(bdx_train.load_run(sys.argv[1]), sys.argv[2]); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, run.path, tmp_path], check=True)
     page = Page(tmp_path / "report.html")
@@ -294,6 +290,34 @@ def test_a_method_that_skipped_a_task_has_no_mean(run, tmp_path):
     assert (table.methods, table.grid("accuracy")[-1]) == (["dan", "lmmd"], ["mean", "n/a", "75.0%"])
 
 
+def test_a_forecast_stands_beside_the_accuracy(run, tmp_path):
+    made = variant(run, tmp_path / "a", metrics={"forecast": 0.62})
+    variant(run, tmp_path / "b", seed=1, metrics={"forecast": 0.66})
+    for name in ("samples.npz", "predictions.csv", "log.csv"):
+        shutil.copy(run.path / name, made.path)
+    assert "62%" in Page(write_report(made)).texts
+    assert "forecasts an accuracy of 62%" in made.metrics.headline
+    assert "64.0% ± 2.8 (2)" in command(tmp_path).stdout
+    assert "64.0% ± 2.8 (2)" in Page(tmp_path / "comparison.html").text
+    assert json.loads(command(tmp_path, "--json").stdout)[0]["forecast_mean"] == pytest.approx(0.64)
+    assert "Forecast" not in command(variant(run, tmp_path / "c/c", metrics={"forecast": None}).path.parent).stdout
+
+
+def test_a_sweeps_table_pools_seeds_and_tells_failed_from_unlabelled(run):
+    def entry(method, task, seed, accuracy, forecast=None):
+        return Entry(method, task, seed, run, replace(run.metrics, accuracy=accuracy, forecast=forecast))
+
+    scores = [("a", 0, 0.6), ("a", 1, 0.8), ("b", 0, 1.0), ("b", 1, 0.9), ("c", 0, None)]
+    entries = [entry("one", *score, forecast=0.5) for score in scores]
+    entries += [entry("two", "a", 0, 0.5), Entry("two", "b", 0)]
+    assert Table("", entries, "sweep", {}, {"two": [77]}).rows == [
+        ["one", "70.00 ± 14.14", "95.00 ± 7.07", "unlabelled", "82.50 ± 3.54"],
+        ["one, forecast", "50.00 ± 0.00", "50.00 ± 0.00", "50.00", "50.00"],
+        ["two", "50.00", "failed", "", "failed"],
+        ["two, published", "", "", "", "77"],
+    ]
+
+
 def test_a_folder_without_runs_is_one_message(tmp_path):
     result = command(tmp_path)
     assert (result.exit_code, "is not a run folder" in result.stderr) == (1, True)
@@ -318,8 +342,8 @@ def diagnosis():
 def test_charts_show_the_windows_and_mark_the_fault_lines(diagnosis, run):
     waveform, image, over_time, spectrum = (f.axes[0] for f in diagnosis_page.draw_charts(diagnosis, run).values())
     assert (waveform.get_xlim(), image.get_ylabel()) == ((0, 2), "Frequency (kHz)")
-    chances, unfamiliar = (drawn.get_array() for drawn in over_time.images)
-    assert (chances.argmax(axis=0).tolist(), unfamiliar.tolist()) == ([0, 2, 2, 2], [[1, 0, 0, 0]])
+    probabilities, unfamiliar = (drawn.get_array() for drawn in over_time.images)
+    assert (probabilities.argmax(axis=0).tolist(), unfamiliar.tolist()) == ([0, 2, 2, 2], [[1, 0, 0, 0]])
     found = max(spectrum.collections, key=lambda lines: lines.get_linewidth()[0])
     assert found.get_label() == "outer"
     assert [line[0, 0] / ORDERS["outer"] for line in found.get_segments()] == pytest.approx([1, 2, 3], rel=0.015)

@@ -40,6 +40,9 @@ def report(paths: tuple[str, ...], out: str | None, overwrite: bool, as_json: bo
         for table in tables:
             click.echo(printable(f"{table.title}. Accuracy: mean ± standard deviation (seeds)."))
             print_table(["task", *table.methods], table.grid("accuracy"))
+            if table.has("forecast"):
+                click.echo(f"{table.headings['forecast']}:")
+                print_table(["task", *table.methods], table.grid("forecast"))
             for note in table.notes:
                 click.echo(printable(f"! {note}"))
             click.echo()

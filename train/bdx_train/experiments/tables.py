@@ -1,15 +1,14 @@
 """A table of accuracies: what to run for each cell, and the mean and spread that came of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean, stdev
 
 from bdx_prep.support.outputs import check_output, write_outputs
 from bdx_prep.support.tables import csv_text, markdown
 
-from ..run import Run
+from ..report.table import Entry, ResultTable, Score, finished
 from .jobs import Job, Outcome, run_jobs
 
 _KIND = "table of runs"
@@ -34,15 +33,41 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Table:
-    """Accuracies in percent, as text, and the outcome of every run behind them."""
+class Table(ResultTable):
+    """What `sweep` and `reproduce` return: their results as a paper prints them, with methods as rows.
+
+    Attributes:
+        name: Of its files.
+        outcomes: Each job's finished run, or why it failed.
+        published: For some rows, a paper's figure for each task, and then its mean.
+    """
 
     name: str
-    title: str
-    header: list[str]
-    rows: list[list[str]]
     outcomes: dict[Job, Outcome]
-    warnings: dict[str, list[str]]  # a row's name -> what its runs warn of
+    published: Mapping[str, Sequence[float]]
+
+    @property
+    def header(self) -> list[str]:
+        return ["", *self.tasks, "mean"]
+
+    @property
+    def rows(self) -> list[list[str]]:
+        """Accuracies in percent, as text. A method's forecasts and published figures follow its own row."""
+        rows = []
+        for method in self.methods:
+            rows.append([self._row_name(method), *self._figures("accuracy", method, absent="unlabelled")])
+            if self.has("forecast", method):
+                rows.append([f"{method}, forecast", *self._figures("forecast", method, absent="")])
+            published = self.published.get(method, ())
+            if len(published) in (1, len(self.tasks) + 1):
+                blanks = [""] * (len(self.tasks) + 1 - len(published))
+                rows.append([f"{method}, published", *blanks, *map(str, published)])
+        return rows
+
+    @property
+    def warnings(self) -> dict[str, list[str]]:
+        """By a row's name, each warning of its runs once, after the tasks that it concerns."""
+        return {self._row_name(method): self._warnings(method) for method in self.methods}
 
     @property
     def notes(self) -> list[str]:
@@ -51,6 +76,37 @@ class Table:
     @property
     def failures(self) -> list[str]:
         return [outcome for outcome in self.outcomes.values() if isinstance(outcome, str)]
+
+    def _figures(self, name: str, method: str, *, absent: str) -> list[str]:
+        def text(score: Score | None, entries: Sequence[Entry]) -> str:
+            if any(entry.run is None for entry in entries):
+                return "failed"
+            if score is None:
+                return absent if entries else ""
+            spread = "" if score.deviation is None else f" ± {100 * score.deviation:.2f}"
+            return f"{100 * score.mean:.2f}{spread}"
+
+        by_task = [text(self.score(name, method, task), self.select(method, task)) for task in self.tasks]
+        return [*by_task, text(self.overall(name, method), self.select(method))]
+
+    def _row_name(self, method: str) -> str:
+        """Say where runs trained on the source alone."""
+        runs = finished(self.select(method))
+        count = sum(run.fell_back for run in runs)
+        if not count:
+            return method
+        return (
+            f"{method} (not adapted)"
+            if count == len(runs)
+            else f"{method} (not adapted in {count} of {len(runs)} runs)"
+        )
+
+    def _warnings(self, method: str) -> list[str]:
+        tasks = defaultdict(list)
+        for task in self.tasks:
+            for warning in self.doubts(method, task):
+                tasks[warning].append(task)
+        return [f"{', '.join(names)}: {warning}" for warning, names in tasks.items()]
 
 
 def run_plans(plans: Sequence[Plan], out: str | Path, *, workers: int | None, scheduler: str | None) -> list[Table]:
@@ -64,7 +120,8 @@ def run_plans(plans: Sequence[Plan], out: str | Path, *, workers: int | None, sc
     tables = [_tabulate(plan, outcomes) for plan in plans]
     for table in tables:
         notes = "\n" + markdown(["Warnings"], ([note] for note in table.notes)) if table.notes else ""
-        warned_rows = ([*row, " ".join(table.warnings.get(row[0], []))] for row in table.rows)
+        warnings = table.warnings
+        warned_rows = ([*row, " ".join(warnings.get(row[0], []))] for row in table.rows)
         contents = {
             Path(out, f"{table.name}.csv"): csv_text([*table.header, "warnings"], warned_rows),
             Path(out, f"{table.name}.md"): f"{table.title}\n\n{markdown(table.header, table.rows)}{notes}",
@@ -74,18 +131,8 @@ def run_plans(plans: Sequence[Plan], out: str | Path, *, workers: int | None, sc
 
 
 def _tabulate(plan: Plan, outcomes: Mapping[Job, Outcome]) -> Table:
-    columns = list(dict.fromkeys(cell.column for cell in plan.cells))
-    rows = []
-    warnings = {}
-    for name in dict.fromkeys(cell.row for cell in plan.cells):
-        cells = [cell for cell in plan.cells if cell.row == name]
-        groups = [*([cell for cell in cells if cell.column == column] for column in columns), cells]
-        shown_name = name + _not_adapted(_runs(cells, outcomes))
-        warnings[shown_name] = _warnings(cells, outcomes)
-        rows.append([shown_name, *(_summary(group, outcomes) for group in groups)])
-        if len(published := plan.published.get(name, ())) in (1, len(columns) + 1):
-            rows.append([f"{name}, published", *[""] * (len(columns) + 1 - len(published)), *map(str, published)])
-    runs = _runs(plan.cells, outcomes)
+    entries = [_entry(cell, outcomes[cell.job]) for cell in plan.cells]
+    runs = finished(entries)
     facts = [
         f"{key} {', '.join(sorted({str(getattr(run.config.settings, key)) for run in runs})) or 'unknown'}"
         for key in ("protocol", "preset", "backbone")
@@ -94,41 +141,12 @@ def _tabulate(plan: Plan, outcomes: Mapping[Job, Outcome]) -> Table:
     over = f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed"
     title = f"{plan.title} Accuracy (%) at the last step, {over}; {'; '.join(facts)}."
     own_outcomes = {cell.job: outcomes[cell.job] for cell in plan.cells}
-    return Table(plan.name, title, ["", *columns, "mean"], rows, own_outcomes, warnings)
+    return Table(title, entries, plan.name, own_outcomes, plan.published)
 
 
-def _runs(cells: Iterable[Cell], outcomes: Mapping[Job, Outcome]) -> list[Run]:
-    found = (outcomes[cell.job] for cell in cells)
-    return [outcome for outcome in found if not isinstance(outcome, str)]
-
-
-def _warnings(cells: Iterable[Cell], outcomes: Mapping[Job, Outcome]) -> list[str]:
-    """Return each warning of a row's runs once, after the columns that it concerns."""
-    columns = defaultdict(list)
-    for cell in cells:
-        for run in _runs([cell], outcomes):
-            for warning in run.metrics.warnings:
-                columns[warning].append(cell.column)
-    return [f"{', '.join(dict.fromkeys(names))}: {warning}" for warning, names in columns.items()]
-
-
-def _not_adapted(runs: Sequence[Run]) -> str:
-    """Return what a row's name must add where runs trained on the source alone."""
-    count = sum(run.fell_back for run in runs)
-    if not count:
-        return ""
-    return " (not adapted)" if count == len(runs) else f" (not adapted in {count} of {len(runs)} runs)"
-
-
-def _summary(cells: Iterable[Cell], outcomes: Mapping[Job, Outcome]) -> str:
-    by_seed = defaultdict(list)
-    for cell in cells:
-        if isinstance(run := outcomes[cell.job], str):
-            return "failed"
-        settings = cell.job.settings
-        accuracy = run.metrics_at(cell.snr, store=settings.tgt_store or settings.store, device=settings.device).accuracy
-        if accuracy is None:
-            return "unlabelled"
-        by_seed[settings.seed].append(100 * accuracy)
-    means = [fmean(values) for values in by_seed.values()]
-    return "" if not means else f"{fmean(means):.2f}" + (f" ± {stdev(means):.2f}" if len(means) > 1 else "")
+def _entry(cell: Cell, outcome: Outcome) -> Entry:
+    settings = cell.job.settings
+    if isinstance(outcome, str):
+        return Entry(cell.row, cell.column, settings.seed)
+    metrics = outcome.metrics_at(cell.snr, store=settings.tgt_store or settings.store, device=settings.device)
+    return Entry(cell.row, cell.column, settings.seed, outcome, metrics)

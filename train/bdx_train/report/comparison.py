@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any
 from urllib.parse import quote
 
@@ -17,54 +17,37 @@ from bdx_prep.support.terminal import log
 from ..runs import RunFolder, folder_name, is_remote
 from ..runs.layout import PAGE
 from ..training.settings import INCIDENTAL
+from .table import Entry, ResultTable, Score
 
-SCORES = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}
+SCORES = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "forecast": "Forecast accuracy, without target labels"}
 _APART = (*INCIDENTAL, "seed", "store", "tgt_store", "src", "tgt", "cond", "protocol", "preset")
 
 
-@dataclass
-class Table:
-    """The runs on one pair of stores under one protocol and preset: tasks by rows, methods by columns."""
+@dataclass(frozen=True)
+class Comparison(ResultTable):
+    """The runs on one pair of stores under one protocol and preset, shown with tasks as rows."""
 
     data: str
     protocol: str
     preset: str
-    cells: dict[tuple[str, str], dict[int, RunFolder]] = field(default_factory=dict)  # (task, method) -> runs by seed
 
-    @property
-    def title(self) -> str:
-        return f"{self.data}: protocol {self.protocol}, preset {self.preset}"
-
-    @property
-    def tasks(self) -> list[str]:
-        return sorted({task for task, _ in self.cells}, key=lambda task: (len(task), task))
-
-    @property
+    @cached_property
     def methods(self) -> list[str]:
-        return sorted({method for _, method in self.cells}, key=lambda method: (len(method), method))
+        return sorted({entry.method for entry in self.entries}, key=_shortest_first)
 
-    def score(self, task: str, method: str, name: str) -> tuple[float | None, float | None]:
-        """Return the mean over the seeds and their sample standard deviation, each None where undefined."""
-        values = [run.metrics[name] for run in self.cells.get((task, method), {}).values()]
-        if not values or None in values:
-            return None, None
-        return fmean(values), stdev(values) if len(values) > 1 else None
+    @cached_property
+    def tasks(self) -> list[str]:
+        return sorted({entry.task for entry in self.entries}, key=_shortest_first)
 
-    def mean(self, method: str, name: str) -> float | None:
-        """Return the mean over the table's scored tasks. A method that lacks one has no comparable mean."""
-        scored = [task for task in self.tasks if any(self.score(task, m, name)[0] is not None for m in self.methods)]
-        means = [mean for task in scored if (mean := self.score(task, method, name)[0]) is not None]
-        return fmean(means) if means and len(means) == len(scored) else None
-
-    def warnings(self, task: str, method: str) -> list[str]:
-        """Return what the runs of one cell warn of, each sentence once."""
-        runs = self.cells.get((task, method), {}).values()
-        return list(dict.fromkeys(warning for run in runs for warning in run.metrics.warnings))
+    @property
+    def headings(self) -> dict[str, str]:
+        """The scores to show."""
+        return {name: heading for name, heading in SCORES.items() if name != "forecast" or self.has(name)}
 
     @property
     def notes(self) -> list[str]:
         """The warnings behind the marked cells."""
-        return [f"{method}, {task}: {text}" for task, method in self.cells for text in self.warnings(task, method)]
+        return [f"{method}, {task}: {text}" for method, task in self._cells for text in self.doubts(method, task)]
 
     def grid(self, name: str) -> list[list[str]]:
         """Return the rows as text: the task, then "mean ± deviation (seeds)" for each method.
@@ -72,35 +55,44 @@ class Table:
         A figure is marked where a run behind it has a warning.
         """
 
-        def mark(tasks: Iterable[str], method: str) -> str:
-            return " !" if any(self.warnings(task, method) for task in tasks) else ""
+        def mark(method: str, task: str | None = None) -> str:
+            return " !" if self.doubts(method, task) else ""
 
-        def cell(task: str, method: str) -> str:
-            if (task, method) not in self.cells:
+        def cell(method: str, task: str) -> str:
+            seeds = len(self.select(method, task))
+            if not seeds:
                 return ""
-            mean, spread = self.score(task, method, name)
-            plus = "" if spread is None else f" ± {100 * spread:.1f}"
-            return f"{percent(mean)}{plus} ({len(self.cells[task, method])}){mark([task], method)}"
+            score = self.score(name, method, task)
+            spread = f" ± {100 * score.deviation:.1f}" if score and score.deviation is not None else ""
+            return f"{_mean(score)}{spread} ({seeds}){mark(method, task)}"
 
-        rows = [[task, *(cell(task, method) for method in self.methods)] for task in self.tasks]
-        means = ["mean", *(percent(self.mean(method, name)) + mark(self.tasks, method) for method in self.methods)]
-        return [*rows, means] if len(rows) > 1 else rows
+        rows = [[task, *(cell(method, task) for method in self.methods)] for task in self.tasks]
+        if len(rows) > 1:
+            rows.append(["mean", *(_mean(self.overall(name, method)) + mark(method) for method in self.methods)])
+        return rows
 
     def records(self) -> list[dict[str, Any]]:
-        """Return one row for each task and method, with scores as fractions."""
-        return [
-            {"data": self.data, "protocol": self.protocol, "preset": self.preset, "method": method, "task": task}
-            | {"seeds": len(self.cells[task, method])}
-            | {
-                f"{name}_{part}": value
-                for name in SCORES
-                for part, value in zip(("mean", "sd"), self.score(task, method, name), strict=True)
-            }
-            | {"warnings": " ".join(self.warnings(task, method))}
-            for method in self.methods
-            for task in self.tasks
-            if (task, method) in self.cells
-        ]
+        """Return one row for each method and task, with scores as fractions."""
+        cells = [(method, task) for method in self.methods for task in self.tasks if self.select(method, task)]
+        return [self._record(method, task) for method, task in cells]
+
+    def _record(self, method: str, task: str) -> dict[str, Any]:
+        record: dict[str, Any] = {"data": self.data, "protocol": self.protocol, "preset": self.preset}
+        record |= {"method": method, "task": task, "seeds": len(self.select(method, task))}
+        for name in SCORES:
+            score = self.score(name, method, task)
+            record[f"{name}_mean"] = score.mean if score else None
+            record[f"{name}_sd"] = score.deviation if score else None
+        return record | {"warnings": " ".join(self.doubts(method, task))}
+
+
+def _shortest_first(name: str) -> tuple[int, str]:
+    """So that 800 comes before 1000."""
+    return len(name), name
+
+
+def _mean(score: Score | None) -> str:
+    return percent(score.mean if score else None)
 
 
 def task_name(run: RunFolder) -> str:
@@ -139,27 +131,38 @@ def _method_names(runs: Sequence[RunFolder]) -> list[str]:
     ]
 
 
-def compare(runs: Iterable[RunFolder]) -> list[Table]:
+def compare(runs: Iterable[RunFolder]) -> list[Comparison]:
     """Sort runs into tables. A repeat of the same settings and seed is no new evidence, and is left out."""
-    groups: dict[tuple[str, ...], list[RunFolder]] = {}
+    groups: dict[tuple[str, str, str, str], list[RunFolder]] = {}
     for run in {run.path.resolve(): run for run in runs}.values():
-        stores = "+".join(dict.fromkeys(store.identity[:8] for store in (run.config.store, run.config.tgt_store)))
-        key = data_name(run), stores, run.config.settings.protocol, run.config.settings.preset
+        config = run.config
+        stores = "+".join(dict.fromkeys(store.identity[:8] for store in (config.store, config.tgt_store)))
+        key = data_name(run), stores, config.settings.protocol, config.settings.preset
         groups.setdefault(key, []).append(run)
     tables = []
     for (data, stores, protocol, preset), members in sorted(groups.items()):
-        namesakes = len({key[1] for key in groups if key[0] == data}) > 1
-        tables.append(table := Table(f"{data}, store {stores}" if namesakes else data, protocol, preset))
-        for run, method in zip(members, _method_names(members), strict=True):
-            seeds = table.cells.setdefault((task_name(run), method), {})
-            if (first := seeds.setdefault(run.config.settings.seed, run)) is not run:
-                log.warning(f"{run.path} has the settings and seed of {first.path}, and is left out.")
+        has_namesake = len({key[1] for key in groups if key[0] == data}) > 1
+        name = f"{data}, store {stores}" if has_namesake else data
+        title = f"{name}: protocol {protocol}, preset {preset}"
+        tables.append(Comparison(title, _entries(members), name, protocol, preset))
     return tables
 
 
-def write_comparison(tables: Sequence[Table], folder: str | os.PathLike[str], *, overwrite: bool = False) -> list[Path]:
+def _entries(runs: Sequence[RunFolder]) -> list[Entry]:
+    places: dict[tuple[str, str, int], RunFolder] = {}
+    for run, method in zip(runs, _method_names(runs), strict=True):
+        first = places.setdefault((method, task_name(run), run.config.settings.seed), run)
+        if first is not run:
+            log.warning("%s has the settings and seed of %s, and is left out.", run.path, first.path)
+    return [Entry(method, task, seed, run, run.metrics) for (method, task, seed), run in sorted(places.items())]
+
+
+def write_comparison(
+    tables: Sequence[Comparison], folder: str | os.PathLike[str], *, overwrite: bool = False
+) -> list[Path]:
     """Write comparison.html and comparison.csv into a folder."""
-    records, folder = [record for table in tables for record in table.records()], Path(folder)
+    folder = Path(folder)
+    records = [record for table in tables for record in table.records()]
     if not records:
         raise BdxError("There are no runs to compare. Give run folders, or a sweep's folder.")
 
@@ -169,7 +172,7 @@ def write_comparison(tables: Sequence[Table], folder: str | os.PathLike[str], *,
 
     count = sum(record["seeds"] for record in records)
     title = f"Comparison of {count} run{'' if count == 1 else 's'}"
-    page = render_page("comparison.html", package=__package__, title=title, tables=tables, scores=SCORES, link=link)
+    page = render_page("comparison.html", package=__package__, title=title, tables=tables, link=link)
     rows = csv_text(list(records[0]), (list(record.values()) for record in records))
     contents = {folder / "comparison.html": page, folder / "comparison.csv": rows}
     return write_outputs(contents, kind="comparison", overwrite=overwrite)

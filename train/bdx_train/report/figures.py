@@ -47,12 +47,14 @@ def _palette(names: Sequence[str]) -> dict[str, Any]:
 def _scatter(axes: Axes, run: RunFolder, palette: Mapping[str, Any]) -> set[str]:
     """Draw one run's features, and return which of "source", "target" and "unlabelled" appear."""
     samples = run.samples()
-    points, labels, domains = tsne(samples["features"]), samples["label"], samples["domain"]
+    points = tsne(samples["features"])
+    labels = samples["label"]
     shown = set()
     for label in np.unique(labels):
         colour = palette[run.classes[label]] if label >= 0 else _GREY
         for number, (domain, style) in enumerate(_DOMAINS.items()):
-            if (own := (labels == label) & (domains == number)).any():
+            own = (labels == label) & (samples["domain"] == number)
+            if own.any():
                 axes.plot(*points[own].T, linestyle="", color=colour, **style)
                 shown.add(domain if label >= 0 else "unlabelled")
         if label >= 0 and len(palette) > _MOST_KEYS:
@@ -71,8 +73,10 @@ def draw_embeddings(runs: Mapping[str, RunFolder]) -> Figure:
         raise BdxError("There are no runs to draw. Give at least one.")
     palette = _palette(list(dict.fromkeys(name for run in runs.values() for name in run.classes)))
     columns = len(runs) if len(runs) <= 3 else math.ceil(math.sqrt(len(runs)))
-    rows, side = math.ceil(len(runs) / columns), 3.4 if len(runs) == 1 else 2.6
-    figure, shown = Figure((columns * side + 1.4, rows * side), layout="constrained"), set()
+    rows = math.ceil(len(runs) / columns)
+    side = 3.4 if len(runs) == 1 else 2.6  # inches
+    figure = Figure((columns * side + 1.4, rows * side), layout="constrained")
+    shown = set()
     for number, (title, run) in enumerate(runs.items(), 1):
         shown |= _scatter(figure.add_subplot(rows, columns, number, title=caption(title, 40)), run, palette)
     marks = [(name, "#333333", style) for name, style in _DOMAINS.items() if name in shown and shown != {name}]
@@ -87,7 +91,8 @@ def draw_embeddings(runs: Mapping[str, RunFolder]) -> Figure:
 @figure_style()
 def draw_losses(run: RunFolder) -> Figure:
     """Draw each loss term over the steps."""
-    log, figure = run.log(), Figure((4.8, 3.4), layout="constrained")
+    log = run.log()
+    figure = Figure((4.8, 3.4), layout="constrained")
     axes = figure.add_subplot(xlabel="Step", ylabel="Loss")
     for name, values in log.items():
         if name not in ("step", "learning_rate"):
@@ -101,7 +106,8 @@ def draw_losses(run: RunFolder) -> Figure:
 @figure_style()
 def draw_confusion(run: RunFolder) -> Figure:
     """Draw the confusion matrix: counts of test windows, shaded by their share of the true class."""
-    counts, names = np.array(run.metrics.confusion), [caption(name) for name in run.classes]
+    counts = np.array(run.metrics.confusion)
+    names = [caption(name) for name in run.classes]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     matrix_side = min(max(2.4, _CELL * len(names)), _LARGEST_MATRIX)
     cell_points = 72 * matrix_side / len(names)
