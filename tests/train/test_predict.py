@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from bdx_prep.simulate import ORDERS, simulate_signal
 from bdx_prep.support import parallel
 from bdx_prep.support.tables import read_csv
 from bdx_prep.support.terminal import Commands
-from bdx_train import Run, train
+from bdx_train import Run, load_run, train
 from bdx_train.cli.diagnose import predict
 
 INNER = simulate_signal("inner", rpm=1200, seconds=2, seed=7)
@@ -179,3 +180,35 @@ def test_predicting_imports_no_training_library(run, rig):
     label, *modules = subprocess.check_output([sys.executable, "-c", code, run.path, file], text=True).split()
     assert label == "inner"
     assert not {"timm", "sklearn", "zarr", "matplotlib", "torch._dynamo"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ({"rate": "12000"}, "`rate` must be a number of Hz, not '12000'"),
+        ({"rate": float("nan")}, "positive number of Hz"),
+        ({"channel": 1.5}, "`channel` must be"),
+        ({"rpm": True}, "`rpm` must be"),
+        ({"orders": [5.4, 3.6]}, "`orders` must be a mapping"),
+        ({"layout": {"separator": ";"}}, "TextLayout"),
+        ({"columns": "label=fault"}, "Columns"),
+        ({"inputs": None}, "Give a file, a folder"),
+    ],
+)
+def test_a_wrong_argument_is_named(run, option, message):
+    with pytest.raises(BdxError, match=message):
+        run.predict(**{"inputs": INNER, "rate": 12_000} | option)
+
+
+def test_predict_leaves_the_process_as_it_was(run):
+    def state():
+        return torch.get_num_threads(), torch.get_rng_state().tolist(), np.random.get_state()[1].tolist()
+
+    torch.set_num_threads(2)
+    try:
+        before = state()
+        load_run(run.path).predict([INNER, -INNER], rate=12_000)
+        with ThreadPoolExecutor(1) as later_thread:
+            assert later_thread.submit(state).result() == state() == before
+    finally:
+        torch.set_num_threads(1)

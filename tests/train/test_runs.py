@@ -145,6 +145,32 @@ def test_a_damaged_file_is_one_message(copy, name, content):
     assert f"{copy / name} is damaged" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("name", "change", "flaw"),
+    [
+        ("config.json", {"classes": "abc"}, "classes: "),
+        ("config.json", {"store": {"path": "x"}}, "store.dataset: "),
+        ("config.json", {"settings": {"seed": "7"}}, "settings.seed: "),
+        ("config.json", {"settings": {"protocol": "mine"}}, "mine"),
+        ("config.json", {"labels_seen": None}, "which labels"),
+        ("metrics.json", {"accuracy": 97.5}, "accuracy cannot be 97.5"),
+        ("metrics.json", {"recall": [1.0]}, "differ in number"),
+        ("metrics.json", {"doubts": [{"kind": "mine", "sentence": ""}]}, "doubts.0.kind: "),
+    ],
+)
+def test_a_wrong_value_is_named_when_the_run_opens(copy, name, change, flaw):
+    (copy / name).write_text(json.dumps(json.loads((copy / name).read_text()) | change))
+    with pytest.raises(BdxError, match=f"{name} is damaged .*{flaw}"):
+        bdx_train.load_run(copy)
+
+
+def test_the_records_come_back_as_they_were_written(run):
+    again = bdx_train.load_run(run.path)
+    assert again.config == run.config
+    assert dict(again.metrics) == json.loads((run.path / "metrics.json").read_text())
+    assert again.metrics["accuracy"] == again.metrics.accuracy > 0.5
+
+
 def test_a_damaged_run_can_be_replaced(train, copy):
     (copy / "config.json").write_text("")
     assert train(out=copy, overwrite=True).finished
