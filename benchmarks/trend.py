@@ -108,9 +108,8 @@ def first_run(data: Path, scratch: Path) -> None:
     files = sorted((data / "ims2").iterdir())
     (scratch / "one").mkdir()
     shutil.copy(files[0], scratch / "one")
-    peer = np.min([polars() for _ in range(3)], axis=0)
-    start_up = np.min([fresh(scratch / "one") for _ in range(3)], axis=0)
-    whole = np.min([fresh(data / "ims2") for _ in range(3)], axis=0)
+    rounds = [(polars(), fresh(scratch / "one"), fresh(data / "ims2")) for _ in range(5)]
+    peer, start_up, whole = (np.median(costs, axis=0) for costs in zip(*rounds, strict=True))
     rows = [row(f"polars, {len(files)} IMS files", peer), row("trend, one", start_up), row("trend, all", whole)]
     rows.append(row("(all - one) / polars", (whole - start_up)[:2] / peer))
     print(markdown(["First run", "Wall (s)", "CPU (s)", "Peak memory (MB)"], rows))

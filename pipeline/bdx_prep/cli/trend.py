@@ -64,7 +64,9 @@ def trend(
 
     from .. import history
     from ..history.table import table_csv
+    from ..support.parallel import keep_freed_memory
 
+    keep_freed_memory()
     found = history.trend(
         folder,
         rate=rate,

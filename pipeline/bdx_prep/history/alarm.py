@@ -13,6 +13,7 @@ IMPACT_BAND_LIMIT = 1.0  # dB by which the band that holds it must have risen
 DEVIATIONS = 4.0  # of the baseline's own scatter, where that gives a higher limit
 
 _LONGEST_BASELINE = 500  # snapshots
+_AT_ONCE = 1000  # snapshots compared in one step
 _ABOVE_SEEN = 3.0  # dB; a level that the baseline often reached is no alarm
 _RAISED = 0.4  # of the limit: from here on, a snapshot counts towards the onset
 _CALM = 0.5  # of the limit: below this, a snapshot counts towards clearing an alarm
@@ -32,7 +33,6 @@ class Course:
     """How one channel fared. The arrays have one value a snapshot, NaN where it was not compared with a baseline."""
 
     severity: np.ndarray  # 0 at the baseline, 1 at the limit
-    rise: np.ndarray  # dB of the level rule
     rms_rise: np.ndarray  # dB
     episodes: list[Episode] = field(default_factory=list)
 
@@ -87,38 +87,60 @@ def persistence(compared: int) -> int:
 
 
 def follow(indicators: np.ndarray, speeds: np.ndarray) -> Course:
-    """Judge one channel's snapshots in order. `speeds` numbers their speeds, and is -1 for those not to be judged.
-
-    Each speed's baseline is made of its oldest snapshots, so that a slow fault outruns it: the first quarter of those
-    seen with no alarm standing, less the first quarter of these, which may be running-in.
-    """
-    course = Course(*np.full((3, len(indicators)), np.nan))
+    """Judge one channel's snapshots in order. `speeds` numbers their speeds, and is -1 for those not to be judged."""
+    course = Course(*np.full((2, len(indicators)), np.nan))
     trigger = _Trigger(course)
-    learnt: dict[int, list[int]] = {speed: [] for speed in np.unique(speeds).tolist()}
-    due = dict.fromkeys(learnt, LEARNING)
+    learners = {speed: _Learner(indicators, np.flatnonzero(speeds == speed), course) for speed in set(speeds.tolist())}
     for place, speed in enumerate(speeds.tolist()):
         if speed < 0:
             continue
-        if len(learnt[speed]) >= LEARNING:
+        learner = learners[speed]
+        if learner.compare(place):
             trigger.see(place)
-        if trigger.is_raised:
-            continue
-        learnt[speed].append(place)
-        if len(learnt[speed]) == due[speed]:
-            size = max(due[speed] // 4, LEARNING)
-            baseline = Baseline(indicators[learnt[speed][size // 4 : size]])
-            later = place + 1 + np.flatnonzero(speeds[place + 1 :] == speed)
-            _compare(indicators, later, baseline=baseline, course=course)
-            grown = 4 * (size + size // 2)
-            due[speed] = grown if grown <= 4 * _LONGEST_BASELINE else -1
+        if not trigger.is_raised:
+            learner.learn(place)
     return course
 
 
-def _compare(indicators: np.ndarray, places: np.ndarray, *, baseline: Baseline, course: Course) -> None:
-    chosen = indicators[places]
-    course.severity[places] = baseline.severity(chosen)
-    course.rise[places] = baseline.rise(chosen)
-    course.rms_rise[places] = baseline.rms_rise(chosen)
+class _Learner:
+    """Keeps the baseline of one speed, and fills in the course for that speed's snapshots.
+
+    The baseline is made of the oldest snapshots, so that a slow fault outruns it: the first quarter of those learnt,
+    less the first quarter of these, which may be running-in. It is made anew whenever that has grown by half.
+    """
+
+    def __init__(self, indicators: np.ndarray, places: np.ndarray, course: Course) -> None:
+        self._indicators = indicators
+        self._places = places
+        self._course = course
+        self._learnt: list[int] = []
+        self._due = LEARNING  # the count of learnt snapshots at which the baseline is made anew
+        self._baseline: Baseline | None = None
+        self._filled_to = -1
+
+    def compare(self, place: int) -> bool:
+        """See that the course has this snapshot's values. Return False while there is no baseline."""
+        if self._baseline is None:
+            return False
+        if place > self._filled_to:
+            start = int(self._places.searchsorted(place))
+            ahead = self._places[start : start + _AT_ONCE]
+            chosen = self._indicators[ahead]
+            self._course.severity[ahead] = self._baseline.severity(chosen)
+            self._course.rms_rise[ahead] = self._baseline.rms_rise(chosen)
+            self._filled_to = int(ahead[-1])
+        return True
+
+    def learn(self, place: int) -> None:
+        self._learnt.append(place)
+        if len(self._learnt) != self._due:
+            return
+        size = max(self._due // 4, LEARNING)
+        self._baseline = Baseline(self._indicators[self._learnt[size // 4 : size]])
+        self._filled_to = place
+        next_size = size + size // 2
+        if next_size <= _LONGEST_BASELINE:
+            self._due = 4 * next_size
 
 
 class _Trigger:

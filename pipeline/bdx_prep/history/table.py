@@ -47,8 +47,11 @@ def indicator_table(series: Series, operation: np.ndarray, courses: Sequence[Cou
 
 def table_csv(table: pl.DataFrame) -> str:
     """Return the table as CSV, with names that a spreadsheet cannot take for formulas."""
-    safe = [pl.Series(name, map(as_text, table[name]), pl.String) for name in ("file", "channel")]
-    return table.with_columns(safe).write_csv(datetime_format="%Y-%m-%d %H:%M:%S")
+    for name in ("file", "channel"):
+        changes = {text: as_text(text) for text in set(table[name].to_list()) if as_text(text) != text}
+        if changes:
+            table = table.with_columns(table[name].replace(changes))
+    return table.write_csv(datetime_format="%Y-%m-%d %H:%M:%S")
 
 
 def _texts(name: str, texts: Sequence[str]) -> pl.Series:
