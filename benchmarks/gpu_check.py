@@ -25,7 +25,8 @@ SMALL_SPDSAN = {"backbone": "resnest14d", "image_size": 64, "weights": "none"}
 
 def loss_gap(method, store, device, **options):
     """Return the median gap between the losses of the CPU and of the device over 8 steps, 5 of them replayed."""
-    cpu, losses = torch.device("cpu"), []
+    cpu = torch.device("cpu")
+    losses = []
     setup = Setup(method, store, steps=40, learning_rate=1e-3, **options)
     trainer, streams = setup.start(cpu)
     for number in range(30):  # untrained, the least rounding would change the pseudo-labels
@@ -82,7 +83,7 @@ def check_transfer(store, device, folder):
         "lmmd": bdx_train.train("lmmd", out=folder / "lmmd", **task),
         "spdsan": bdx_train.train("spdsan", out=folder / "spdsan", steps=200, **SMALL_SPDSAN, **task),
     }
-    accuracies = {method: run.accuracy() for method, run in runs.items()}
+    accuracies = {method: run.metrics.accuracy for method, run in runs.items()}
     return [
         verdict(f"{method}'s accuracy on the target", accuracy, accuracy >= LEAST_ACCURACY)
         for method, accuracy in accuracies.items()

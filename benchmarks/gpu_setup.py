@@ -1,6 +1,7 @@
 """The simulated task of the GPU check, and the parts of a run, to be stepped by hand."""
 
 import copy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,13 @@ import torch
 
 import bdx_prep
 from bdx_prep.simulate import FAULTS, RATE, simulate_signal
-from bdx_train.data.stream import Stream
-from bdx_train.data.task import make_task
-from bdx_train.methods import METHODS
-from bdx_train.models import build_model
-from bdx_train.training import presets
+from bdx_train.experiments.request import resolve
+from bdx_train.experiments.single import model_spec, task_of
+from bdx_train.methods.registry import METHODS
+from bdx_train.models.building import build_model
+from bdx_train.settings import Regime, TrainSettings
+from bdx_train.training.descent import make_method, make_streams
 from bdx_train.training.loop import Trainer
-from bdx_train.training.settings import TrainSettings
 
 # The speed in rpm and the noise of each condition. The target is 4% slower, as a motor is under load, and noisier.
 CONDITIONS = {"source": (1800, 0.06), "target": (1730, 0.12)}
@@ -32,24 +33,25 @@ def simulated_store(folder: Path, transform: str, *, seconds: float = 10) -> bdx
 class Setup:
     """A model, its method and its task, from which trainers are started on any device."""
 
-    def __init__(self, method, store, **options):
-        where = {"cond": "source"} if method == "fit" else {"src": "source", "tgt": "target"}
-        settings = TrainSettings(**where, **options)
-        self.settings, self.recipe = presets.resolve(method, settings, transform=store.transform["name"])
-        self.task = make_task(method, self.settings, store, store)
-        spec = {"name": self.settings.backbone, "faults": self.task.faults, "image_shape": store.image_shape}
+    def __init__(self, method, store, **settings):
+        is_supervised = METHODS[method].regime is Regime.SUPERVISED
+        where = {"cond": "source"} if is_supervised else {"src": "source", "tgt": "target"}
+        request = resolve(method, TrainSettings(store=store, **where, **settings), {})
+        self.settings = request.settings
+        self.recipe = request.recipe
+        self.graph_safe = request.entry.graph_safe
+        self.task = task_of(request)
         torch.manual_seed(0)
-        self.model = build_model(
-            spec | {"image_size": settings.image_size, "kernels": "11,21", "inception": method == "mran"}
-        )
-        self.method = METHODS[method](width=self.model.width, classes=len(self.task.classes))
+        self.model = build_model(model_spec(request, self.task))
+        self.method = make_method(request.entry.load(), request.options, self.model, self.task)
 
     def copies(self, device):
         return copy.deepcopy(self.model).to(device), copy.deepcopy(self.method).to(device)
 
-    def start(self, device, buffer=2**31):
-        streams = [
-            Stream(domain, batch=self.settings.batch, seed=(0, side), device=device, buffer=buffer).batches()
-            for side, domain in enumerate(self.task.training)
-        ]
-        return Trainer(*self.copies(device), self.settings, self.recipe), streams
+    def start(self, device, buffer_mb=2048):
+        """Return a trainer, and the batches of each domain."""
+        settings = replace(self.settings, buffer_mb=buffer_mb)
+        even = self.method.even_conditions
+        streams = make_streams(self.task.training, settings, self.recipe, device, even_conditions=even)
+        trainer = Trainer(*self.copies(device), settings, self.recipe, graph_safe=self.graph_safe)
+        return trainer, [stream.batches() for stream in streams]

@@ -4,12 +4,12 @@ import time
 
 import torch
 
-from bdx_train.methods.base import Outputs
+from bdx_train import Step
 
 
-def rate(step, count, device):
-    """Return steps a second, after a warm-up."""
-    for number in range(warm := min(count, 10)):
+def steps_a_second(step, count, device):
+    warm = min(count, 10)
+    for number in range(warm):
         step(number)
     torch.get_device_module(device).synchronize()
     start = time.perf_counter()
@@ -19,7 +19,7 @@ def rate(step, count, device):
     return count / (time.perf_counter() - start)
 
 
-def plain_rate(setup, count, device):
+def plain_speed(setup, count, device):
     """What a research script does: float32, eager, torch.optim, and DataLoaders over arrays in memory."""
     model, method = setup.copies(device)
     model.to(memory_format=torch.contiguous_format)
@@ -37,22 +37,25 @@ def plain_rate(setup, count, device):
 
     def step(_):
         batches = [[tensor.to(device, non_blocking=True) for tensor in next(loader)] for loader in loaders]
-        features = model.features(torch.cat([images for images, _ in batches]))
+        images = torch.cat([images for images, _ in batches])
+        labels = batches[0][1]
+        features = model.features(images)
+        shown = Step(model, images, features, model.classify(features), labels, torch.zeros_like(labels), ramp, ramp)
         optimiser.zero_grad()
-        sum(method(Outputs(features, model.classify(features), batches[0][1]), ramp).values()).backward()
+        sum(method.losses(shown).values()).backward()
         optimiser.step()
 
-    return rate(step, count, device)
+    return steps_a_second(step, count, device)
 
 
 def speed(name, setup, count, device):
-    plain = plain_rate(setup, count, device)
+    plain = plain_speed(setup, count, device)
     trainer, streams = setup.start(device)
-    ours = rate(lambda n: trainer.step(n, [next(s) for s in streams]), count, device)
+    ours = steps_a_second(lambda n: trainer.step(n, [next(s) for s in streams]), count, device)
     same = [next(s) for s in streams]
-    unfed = rate(lambda n: trainer.step(n, same), count, device)
-    _, pooled = setup.start(device, buffer=48 * 2**20)
-    streamed = rate(lambda n: trainer.step(n, [next(s) for s in pooled]), count, device)
+    unfed = steps_a_second(lambda n: trainer.step(n, same), count, device)
+    _, pooled = setup.start(device, buffer_mb=48 * len(setup.task.training))
+    streamed = steps_a_second(lambda n: trainer.step(n, [next(s) for s in pooled]), count, device)
     print(
         f"{name}: {ours:.1f} steps/s, plain loop {plain:.1f}, {ours / plain:.2f} times as fast (goal 3). "
         f"Time lost to data, against repeating one batch: {1 - ours / unfed:.1%} resident, "

@@ -11,7 +11,8 @@ ROOT = Path(__file__).parents[1]
 # A part may import only from those before it. A module belongs to the longest name that leads to it.
 LAYERS = {
     "train/bdx_train": [
-        "training.settings",
+        "settings",
+        "evaluation.doubts",
         "data",
         "models",
         "methods",

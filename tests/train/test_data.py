@@ -7,10 +7,10 @@ import torch
 import bdx_prep
 from bdx_prep.dsp.windows import add_noise
 from bdx_train.data import splits
-from bdx_train.data.images import Disturbance, read_images
+from bdx_train.data.images import Augmentation, read_images
 from bdx_train.data.stream import Stream
 from bdx_train.data.task import make_task
-from bdx_train.training.settings import TrainSettings
+from bdx_train.settings import Regime, TrainSettings
 
 
 @pytest.fixture
@@ -41,10 +41,10 @@ def test_short_files_are_dealt_whole(tmp_path):
         np.save(tmp_path / f"{label}_{condition}_{number}.npy", rng.normal(size=500))
     store = bdx_prep.build("short", config=config, transform="gadf", out=tmp_path / "short.zarr")
     with pytest.raises(bdx_prep.BdxError, match="--protocol recording"):
-        make_task("fit", TrainSettings(cond="a"), store, store)
+        make_task(Regime.SUPERVISED, TrainSettings(cond="a"), store, store)
 
     def files(conditions):
-        task = make_task("fit", TrainSettings(cond=conditions, protocol="recording"), store, store)
+        task = make_task(Regime.SUPERVISED, TrainSettings(cond=conditions, protocol="recording"), store, store)
         return [set(store.recording[part.indices]) for part in (*task.training, *task.validation, task.test)]
 
     every = files("a,b,c")
@@ -71,7 +71,7 @@ def test_few_windows_are_spread_over_the_classes(domain):
 
 @pytest.mark.parametrize("protocol", ["blocked", "paper"])
 def test_target_labels_are_masked(store, protocol):
-    task = make_task("lmmd", TrainSettings(src=1200, tgt=1800, protocol=protocol), store, store)
+    task = make_task(Regime.ADAPTATION, TrainSettings(src=1200, tgt=1800, protocol=protocol), store, store)
     assert (task.training[1].labels == -1).all()
     assert (task.validation[1].labels == -1).all()
     assert (task.test.labels >= 0).all()
@@ -93,11 +93,11 @@ def test_a_stream_mixes_classes_covers_the_domain_and_resumes(store, domain, buf
 
     truth = {image.tobytes(): label for image, label in zip(store.images(domain.indices), domain.labels, strict=True)}
     batches = take(0, 70)
-    seen = [(image.numpy().tobytes(), label) for batch in batches for image, label in zip(*batch, strict=True)]
+    seen = [(image.numpy().tobytes(), label) for batch in batches for image, label in zip(*batch[:2], strict=True)]
     assert all(truth[image] == label for image, label in seen)
     assert len({image for image, _ in seen}) > 0.99 * len(domain)
     assert len({image for image, _ in seen[:640]}) == 640
-    assert all(len(labels.unique()) >= 3 for _, labels in batches)
+    assert all(len(labels.unique()) >= 3 for _, labels, _ in batches)
     assert all(torch.equal(a[0], b[0]) for a, b in zip(batches[37:], take(37, 33), strict=True))
 
 
@@ -105,7 +105,7 @@ def test_noise_has_the_asked_level_and_changes_the_images(store, domain):
     windows = store.signals(range(50)) + 100
     noise = add_noise(windows, snr=2, rng=np.random.default_rng(0)) - windows
     assert 10 * np.log10(windows.var(axis=1) / noise.var(axis=1)).mean() == pytest.approx(2, abs=0.1)
-    clean, faint, loud = (read_images(domain[:4], Disturbance(snr)).astype(int) for snr in (None, 100, 0))
+    clean, faint, loud = (read_images(domain[:4], Augmentation(snr)).astype(int) for snr in (None, 100, 0))
     assert np.abs(faint - clean).max() <= 1 < np.abs(loud - clean).mean()
 
 

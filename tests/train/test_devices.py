@@ -7,8 +7,9 @@ import torch
 
 from bdx_prep import BdxError
 from bdx_prep.support import parallel
+from bdx_train.methods.registry import METHODS
+from bdx_train.settings import TrainSettings
 from bdx_train.training import devices, presets
-from bdx_train.training.settings import TrainSettings
 
 
 @pytest.fixture
@@ -22,7 +23,6 @@ def host(monkeypatch):
         monkeypatch.setattr(torch.cuda, "get_device_capability", lambda at: cards[getattr(at, "index", at)])
         monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "card")
         monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_80", "sm_90a", "compute_120"])
-        monkeypatch.setattr(torch.cuda, "set_device", lambda _: None)
 
     return pretend
 
@@ -60,7 +60,7 @@ def test_the_card_decides_the_precision(host):
 )
 def test_a_command_has_one_default_network(host, method, backbone):
     host((9, 0))
-    assert presets.resolve(method, TrainSettings(), transform="cwt")[0].backbone == backbone
+    assert presets.resolve(METHODS[method], TrainSettings(), transform="cwt")[0].backbone == backbone
 
 
 @pytest.mark.parametrize(("allowed", "workers", "threads"), [("", 2, 4), ("1", 1, 1), ("6", 2, 4), ("3,2", 1, 3)])

@@ -5,25 +5,33 @@ import pytest
 import torch
 from torch.nn import functional
 
-from bdx_train.methods import METHODS
-from bdx_train.methods.base import Outputs
+from bdx_train import Step
 from bdx_train.methods.daan import HIDDEN, local_weight, reverse_gradient
-from bdx_train.training.settings import ADAPTATION, SUPERVISED
+from bdx_train.methods.registry import METHODS
 
 CLASSES, WIDTH, RAMP = 5, 288, torch.tensor(0.7, dtype=torch.float64)
 LABELS = [0, 0, 1, 2, 2, 2, 4]  # class 3 is absent from the source
 GUESSES = [0, 3, 2, 2]  # classes 1 and 4 are absent from the target
 
 
+def step(features, logits, labels):
+    return Step(None, None, features, logits, labels, torch.zeros_like(labels), RAMP, RAMP)
+
+
+def make(name, **options):
+    entry = METHODS[name]
+    return entry.load()(entry.options(**options), width=WIDTH, classes=CLASSES, conditions=1).double()
+
+
 @pytest.fixture
 def outputs():
     torch.manual_seed(0)
     logits = torch.randn(11, CLASSES).double() + 5 * torch.eye(CLASSES)[LABELS + GUESSES]
-    return Outputs(torch.randn(11, WIDTH).double().requires_grad_(), logits.requires_grad_(), torch.tensor(LABELS))
+    return step(torch.randn(11, WIDTH).double().requires_grad_(), logits.requires_grad_(), torch.tensor(LABELS))
 
 
 def terms(name, outputs):
-    return METHODS[name](width=WIDTH, classes=CLASSES).double()(outputs, RAMP)
+    return make(name).losses(outputs)
 
 
 def literal_discrepancy(features, source, target):
@@ -43,8 +51,15 @@ def literal_discrepancy(features, source, target):
     return block(s, s) + block(t, t) - 2 * block(s, t)
 
 
-def test_every_command_has_an_objective():
-    assert set(METHODS) == {*ADAPTATION, *SUPERVISED}
+@pytest.mark.parametrize("name", ["lmmd", "dan", "mran", "daan"])
+def test_the_weight_scales_all_but_the_cross_entropy(name, outputs):
+    once = make(name, weight=1)
+    thrice = make(name, weight=3)
+    thrice.load_state_dict(once.state_dict())
+    plain = once.losses(outputs)
+    ratios = {term: (value / plain[term]).item() for term, value in thrice.losses(outputs).items()}
+    assert ratios.pop("cross_entropy") == 1
+    assert list(ratios.values()) == pytest.approx([3] * max(len(ratios), 1))
 
 
 def test_cross_entropy_reads_the_source_only(outputs):
@@ -78,7 +93,7 @@ def test_mran_sums_its_branches(outputs):
 
 
 def test_daan_weighs_its_discriminators(outputs):
-    method = METHODS["daan"](width=WIDTH, classes=CLASSES).double()
+    method = make("daan")
     method.errors[:] = torch.tensor([0.2, 0.4, 0.4, 0.4, 0.4, 0.9])
     weight, domains = 1.2 / (1.2 + 4 * 0.4 / 5), torch.tensor([0.0] * 7 + [1.0] * 4).double()
     first, _, second = method.discriminators
@@ -89,7 +104,7 @@ def test_daan_weighs_its_discriminators(outputs):
         hidden = ((share[:, None] * features) @ first.weight[own, :, 0].T + first.bias[own]).relu()
         chance = (hidden @ second.weight[k, :, 0] + second.bias[k]).sigmoid()
         losses.append(functional.binary_cross_entropy(chance, domains).item())
-    found = method(outputs, RAMP)
+    found = method.losses(outputs)
     assert found["global"].item() == pytest.approx((1 - weight) * losses[0])
     assert found["local"].item() == pytest.approx(weight * sum(losses[1:]) / CLASSES)
 
@@ -112,7 +127,7 @@ def test_daan_weight_stays_in_range():
 @pytest.mark.parametrize("name", ["lmmd", "dan", "mran", "daan"])
 def test_equal_features_and_no_common_class_stay_finite(name):
     features = torch.ones(4, WIDTH, dtype=torch.float64, requires_grad=True)
-    total = sum(terms(name, Outputs(features, torch.eye(CLASSES).double()[:4], torch.tensor([0, 1]))).values())
+    total = sum(terms(name, step(features, torch.eye(CLASSES).double()[:4], torch.tensor([0, 1]))).values())
     total.backward()
     assert total.isfinite()
     assert features.grad.isfinite().all()

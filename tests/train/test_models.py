@@ -7,20 +7,20 @@ from safetensors.torch import save_file
 from torch.nn import functional
 
 from bdx_prep import BdxError
-from bdx_train.models import ENCODERS, build_model
+from bdx_train.models.building import build_model
+from bdx_train.models.registry import MODELS, Form
 from bdx_train.models.sa_msdscnn import Strips
+from bdx_train.models.spec import ModelSpec
 from bdx_train.training.optimiser import Optimiser, schedule
+
+ENCODERS = [name for name, entry in MODELS.built_in.items() if entry.form is Form.ENCODER]
 
 
 def spec(name, shape=(64, 64), **changes):
-    faults = ["normal", "inner", "outer"]
-    return {"name": name, "faults": faults, "image_shape": shape, "image_size": None, "kernels": "11,21"} | {
-        "inception": False,
-        **changes,
-    }
+    return ModelSpec(name, ["normal", "inner", "outer"], list(shape), **changes)
 
 
-@pytest.mark.parametrize("inception", [False, True])
+@pytest.mark.parametrize("neck", [None, "inception"])
 @pytest.mark.parametrize(
     ("name", "shape"),
     [
@@ -29,13 +29,38 @@ def spec(name, shape=(64, 64), **changes):
         ("vgg11", (32, 32)),
     ],
 )
-def test_every_weight_of_every_network_learns(name, shape, inception):
-    model = build_model(spec(name, shape, inception=inception))
+def test_every_weight_of_every_network_learns(name, shape, neck):
+    model = build_model(spec(name, shape, neck=neck))
     features = model.features(torch.randint(256, (3, *shape), dtype=torch.uint8))
     logits = model.classify(features)
     assert (features.shape, logits.shape) == ((3, model.width), (3, 3))
     logits.sum().backward()
     assert all(weight.grad is not None for weight in model.parameters())
+
+
+@pytest.mark.parametrize("channels", [2, 3])
+@pytest.mark.parametrize("name", [*MODELS.built_in, "resnet10t"])
+def test_every_network_reads_every_channel(name, channels):
+    shape = (channels, *{"order-net": (28, 36), "angle-net": (4, 160)}.get(name, (32, 32)))
+    torch.manual_seed(0)
+    model = build_model(spec(name, shape)).eval()
+    images = torch.randint(64, (2, *shape), dtype=torch.uint8)
+    logits = model(images)
+    assert logits.shape == (2, 3)
+    for channel in range(channels):
+        changed = images.clone()
+        changed[0, channel] = torch.randint(256, shape[1:])
+        moved = (model(changed) - logits).abs().amax(dim=1)
+        assert moved[0] > 0 == moved[1]
+
+
+@pytest.mark.parametrize("name", ENCODERS)
+def test_float_images_are_read_as_standardised_and_left_alone(name):
+    grey = build_model(spec(name)).eval()
+    floats = build_model(spec(name, float_images=True)).eval()
+    floats.load_state_dict(grey.state_dict())
+    levels = torch.randint(256, (2, 64, 64)).float()
+    torch.testing.assert_close(grey(levels), floats((levels - 128) / 64))
 
 
 @pytest.mark.parametrize("kernel", [3, 21])

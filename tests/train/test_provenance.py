@@ -14,7 +14,7 @@ from bdx_prep import BdxError
 from bdx_prep.simulate import simulate_signal
 from bdx_train.data.provenance import seen_in, touches
 from bdx_train.data.splits import select
-from bdx_train.training.settings import names
+from bdx_train.settings import names
 
 FAULTS = ("normal", "inner")
 

@@ -13,8 +13,9 @@ import bdx_train
 from bdx_prep import BdxError
 from bdx_prep.support.outputs import write_output
 from bdx_train.cli import main
-from bdx_train.experiments import single as training
+from bdx_train.experiments import single
 from bdx_train.runs import layout
+from bdx_train.training import descent
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def edit_config(folder, section, **changes):
 
 
 def test_a_second_trainer_is_refused(train, monkeypatch):
-    optimise = training.optimise
+    optimise = descent.optimise
 
     def with_a_rival(*arguments, **options):
         for overwrite in (False, True):
@@ -50,7 +51,7 @@ def test_a_second_trainer_is_refused(train, monkeypatch):
                 train(seed=1, overwrite=overwrite)
         return optimise(*arguments, **options)
 
-    monkeypatch.setattr(training, "optimise", with_a_rival)
+    monkeypatch.setattr(descent, "optimise", with_a_rival)
     run = train()
     assert bdx_train.load_run(run.path).config.settings.seed == 0
     assert not list(run.path.glob(".*"))
@@ -64,7 +65,7 @@ def test_a_run_outlives_a_successor_that_stops_and_the_successor_resumes(train, 
     before = contents(first.path)
     options = {"steps": 5, "overwrite": True, "checkpoint_seconds": 0}
     with monkeypatch.context() as patch:
-        patch.setattr(training, "assess", stop)
+        patch.setattr(single, "assess", stop)
         with pytest.raises(KeyboardInterrupt):
             train(**options)
     assert before.items() <= contents(first.path).items()

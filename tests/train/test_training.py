@@ -17,7 +17,9 @@ import bdx_train
 from bdx_prep import BdxError
 from bdx_prep.simulate import simulate_signal
 from bdx_train.cli import main
-from bdx_train.training.settings import ADAPTATION
+from bdx_train.methods.registry import METHODS
+
+TRANSFER = [name for name, entry in METHODS.built_in.items() if not entry.regime.labels_the_tested_condition]
 
 
 @pytest.fixture
@@ -74,7 +76,7 @@ def test_target_labels_change_no_weight(train, stores, tmp_path, protocol):
     assert not same_weights(first, train(seed=1, protocol=protocol))
 
 
-@pytest.mark.parametrize("method", ADAPTATION)
+@pytest.mark.parametrize("method", TRANSFER)
 def test_every_method_trains_a_timm_model(train, method):
     run = train(method, preset="paper", backbone="resnet10t", weights="none", image_size=32, steps=2)
     assert np.isfinite(list(run.log().values())).all()

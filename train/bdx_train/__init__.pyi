@@ -1,9 +1,16 @@
+from .data.datasets import Datasets as Datasets
+from .data.datasets import datasets as datasets
 from .diagnosis.result import Diagnosis as Diagnosis
 from .evaluation.doubts import Doubt as Doubt
 from .evaluation.metrics import Metrics as Metrics
 from .experiments.grid import sweep as sweep
 from .experiments.papers import reproduce as reproduce
 from .experiments.single import train as train
+from .methods.base import Method as Method
+from .methods.base import Outcome as Outcome
+from .methods.base import Step as Step
+from .methods.registry import register_method as register_method
+from .models.registry import register_model as register_model
 from .run import Run as Run
 from .run import find_runs as find_runs
 from .run import load_run as load_run

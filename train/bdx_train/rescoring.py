@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bdx_prep import BdxError, Store, open_store
 
-from .data.images import Disturbance
+from .data.images import Augmentation
 from .data.provenance import refuse_leak
 from .data.splits import Domain, check_match, select
 from .data.task import KNOWN_BEARING, divide
@@ -14,8 +14,8 @@ from .evaluation.metrics import Metrics
 from .evaluation.scores import score
 from .models.network import Network
 from .runs import RunFolder
+from .settings import TrainSettings, names
 from .training.devices import pick_device
-from .training.settings import SUPERVISED, TrainSettings, names
 
 
 def rescore(
@@ -40,8 +40,7 @@ def rescore(
     opened = open_store(str(settings.store))
     check_match(opened, vars(run.config.input), what=f"the run {run.path}")
     domain = select(opened, settings.cond, run.classes, by_fault=settings.protocol == "bearing")
-    role = run.config.method if run.config.method in SUPERVISED else "target"
-    test = divide(domain, role, settings).test
+    test = divide(domain, run.config.regime, settings).test
     if not len(test):
         raise BdxError(f"The recordings of {opened.path} are too short to leave any test windows.")
     is_own_store = opened.identity == run.config.tgt_store.identity
@@ -49,7 +48,7 @@ def rescore(
     _check_unseen(run, test, is_own_test=is_own_test)
 
     try:
-        _, logits = observe(model.to(pick_device(device)), test, Disturbance(snr), seed=settings.seed)
+        _, logits = observe(model.to(pick_device(device)), test, Augmentation(snr), seed=settings.seed)
     finally:
         model.cpu()
     metrics = score(test, probabilities(logits, run.calibration["temperature"]), run.classes, settings, run.labels_seen)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from .diagnosis.knowledge import Knowledge
 from .diagnosis.predictor import Predictor
 from .diagnosis.result import NetworkOutputs
 from .evaluation.metrics import Metrics
+from .models.registry import entry_of
 from .runs import RunConfig, RunFolder, is_remote, layout
 
 if TYPE_CHECKING:
@@ -34,16 +34,14 @@ class Run(RunFolder, Predictor):
     @cached_property
     def model(self) -> "Network":
         """The network, on the CPU and ready to predict."""
-        import torch
+        from .models.building import restore_model
 
-        from .models import restore_model
-
+        entry_of(self.config.model)  # a plug-in that is not loaded is no damage to the run
         weights = self.weights
-        # Building a network draws its first weights, which must not move the caller's random numbers.
-        with layout.reading(self.path), torch.random.fork_rng(devices=[]):
+        with layout.reading(self.path):
             if not len(self.classes) == len(self.config.faults) == len(self.config.model.faults):
                 raise ValueError("its classes and faults differ in number")
-            return restore_model(asdict(self.config.model), weights)
+            return restore_model(self.config.model, weights)
 
     @property
     def knowledge(self) -> Knowledge:

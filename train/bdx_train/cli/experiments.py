@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bdx_prep.support.options import options
+from bdx_prep.support.options import options, value_types
 from bdx_prep.support.terminal import json_option, overwrite_option, print_json, print_table, printable
 
-from ..training.settings import TrainSettings, names
+from ..methods.registry import METHODS
+from ..settings import TrainSettings, names
 
 if TYPE_CHECKING:
     from ..experiments.tables import Table
@@ -21,6 +22,22 @@ def _pairs(_context: click.Context, _option: click.Parameter, text: str | None) 
     if not all(source and target for source, target in pairs):
         raise click.BadParameter(f"{text!r} is not like 0:3,3:0.")
     return pairs
+
+
+def _grid(axes: Sequence[str], methods: Sequence[str]) -> dict[str, list[Any]]:
+    """Read each NAME=A,B as values of that setting's or option's type."""
+    kinds = value_types(TrainSettings)
+    for method in methods:
+        kinds |= value_types(METHODS.choose(method).options)
+    grid: dict[str, list[Any]] = {}
+    for axis in axes:
+        name, _, listed = axis.partition("=")
+        name = name.replace("-", "_")
+        if not names(listed):
+            raise click.BadParameter(f"{axis!r} is not like weight=0.1,1.", param_hint="--grid")
+        convert = click.types.convert_type(kinds.get(name, str))
+        grid.setdefault(name, []).extend(convert(value) for value in names(listed))
+    return grid
 
 
 def _many(command: Callable[..., None]) -> Callable[..., None]:
@@ -40,13 +57,17 @@ def _many(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @click.option("--methods", default="source-only,lmmd", show_default=True, help="With commas.")
 @click.option("--seeds", type=click.IntRange(1, 1000), default=3, show_default=True, help="How many.")
+@click.option(
+    "--grid", "axes", metavar="NAME=A,B", multiple=True, help="Try these values of an option. May be repeated."
+)
 @click.option("--out", default="runs/sweep", show_default=True, help="The folder of runs and tables.")
 @_many
-def sweep(methods: str, as_json: bool, **settings: Any) -> None:
+def sweep(methods: str, axes: Sequence[str], as_json: bool, **settings: Any) -> None:
     """Run methods × condition pairs × seeds, skipping finished runs."""
+    varied = _grid(axes, names(methods))
     from ..experiments import grid
 
-    _print([grid.sweep(names(methods), **settings)], settings["out"], as_json)
+    _print([grid.sweep(methods, grid=varied, **settings)], settings["out"], as_json)
 
 
 @click.command()

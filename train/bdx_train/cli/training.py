@@ -8,34 +8,32 @@ import bdx_prep
 from bdx_prep.support.options import options
 from bdx_prep.support.terminal import json_option, print_json, print_table, printable
 
-from ..training.settings import TrainSettings, checked, foreign_settings
+from ..methods.registry import METHODS
+from ..settings import FOREIGN, TrainSettings, checked
 
 if TYPE_CHECKING:
     from ..evaluation.metrics import Metrics
 
-_HELP = {
-    "lmmd": "Adapt to an unlabelled target, class by class.",
-    "dan": "Adapt by the MMD between the whole domains.",
-    "daan": "Adapt against global and per-class discriminators.",
-    "mran": "Adapt four representations by class-conditional MMD.",
-    "spdsan": "LMMD on ResNeSt-50, with its paper's recipe.",
-    "rdsan": "The same on ResNet-50: that paper's baseline.",
-    "source-only": "The control: train on the source, test on the target.",
-    "fit": "Train and test on one condition.",
-    "finetune": "Pre-train on a source, then fine-tune on a few target windows.",
-}
 
+def method_command(name: str) -> click.Command:
+    """Return the command that trains with a registered method."""
+    method = METHODS[name]
 
-def _command(method: str) -> click.Command:
-    @click.command(method, help=_HELP[method])
-    @options(TrainSettings, without=foreign_settings(method))
+    @click.command(name, help=method.summary)
+    @options(TrainSettings, without=FOREIGN[method.regime])
+    @options(method.options)
     @json_option
-    def command(as_json: bool, **settings: Any) -> None:
-        store = checked(method, TrainSettings(**settings)).store
-        bdx_prep.open_store(str(store))  # these mistakes need not wait for torch to load
+    def command(as_json: bool, **given: Any) -> None:
+        # These mistakes need not wait for torch to load.
+        method.checked_options(name, {key: given[key] for key in method.option_names})
+        settings = checked(name, method.regime, TrainSettings.among(given))
+        bdx_prep.open_store(str(settings.store))
+        from bdx_prep.support.parallel import keep_freed_memory
+
         from ..experiments.single import train
 
-        run = train(method, **settings)
+        keep_freed_memory()
+        run = train(name, **given)
         if as_json:
             print_json({"run": str(run.path), "preset": run.config.settings.preset, **run.metrics})
         else:
@@ -43,9 +41,6 @@ def _command(method: str) -> click.Command:
             click.echo(f"Run: {run.path}")
 
     return command
-
-
-commands = [_command(method) for method in _HELP]
 
 
 @click.command()

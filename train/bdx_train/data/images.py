@@ -1,4 +1,4 @@
-"""A domain's images: as stored, or made again from disturbed copies of the stored windows."""
+"""The one way from a domain to a network's inputs: images as stored, or made anew from the stored windows."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ NOISE_RANGE_DB = 20
 
 
 @dataclass(frozen=True)
-class Disturbance:
+class Augmentation:
     snr: float | None = None  # dB
     spread: bool = False  # draw each window's SNR from `snr` up to NOISE_RANGE_DB above it, lower ones more often
     shift: bool = False  # a random circular shift and polarity
@@ -23,23 +23,27 @@ class Disturbance:
 
 
 def read_images(
-    domain: Domain, disturbance: Disturbance | None = None, *, seed: tuple[int, ...] = (), out: np.ndarray | None = None
+    domain: Domain,
+    augmentation: Augmentation | None = None,
+    *,
+    seed: tuple[int, ...] = (),
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Return uint8 (n, y, x), in `out` if it is given."""
+    """Return (n, *domain.image_shape), in `out` if it is given."""
     store = domain.store
-    if not disturbance or not len(domain):
+    if not augmentation or not len(domain):
         return store.images(domain.indices, out=out)
     rng = np.random.default_rng(seed)
-    out = np.empty((len(domain), *store.image_shape), np.uint8) if out is None else out
+    out = np.empty((len(domain), *domain.image_shape), domain.image_dtype) if out is None else out
     for start in range(0, len(domain), 256):
         indices = domain.indices[start : start + 256]
         windows = store.signals(indices)
-        if disturbance.shift:
+        if augmentation.shift:
             for window in windows:
-                window[:] = np.roll(window, rng.integers(len(window))) * rng.choice((-1, 1))
-        if disturbance.snr is not None:
-            above = NOISE_RANGE_DB * rng.random(len(windows)) ** 2 if disturbance.spread else 0
-            windows = add_noise(windows, snr=disturbance.snr + above, rng=rng)
+                window[:] = np.roll(window, rng.integers(window.shape[-1]), axis=-1) * rng.choice((-1, 1))
+        if augmentation.snr is not None:
+            above = NOISE_RANGE_DB * rng.random(len(windows)) ** 2 if augmentation.spread else 0
+            windows = add_noise(windows, snr=augmentation.snr + above, rng=rng)
         lines = np.array([store.recordings[number]["lines"] for number in store.recording[indices]])
         out[start : start + 256] = transforms.apply(store.transform, windows, lines)
     return out

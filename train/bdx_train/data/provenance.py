@@ -52,7 +52,8 @@ def refuse_leak(seen: Sequence[Seen], test: "Domain", *, unit: str, problem: str
 
     `problem` is the message, in which {count} stands for the number of such recordings and {file} for the first.
     """
-    if files := _touched(seen, test, unit):
+    files = _touched(seen, test, unit)
+    if files:
         raise BdxError(problem.replace("{count}", str(len(files))).replace("{file}", files[0]))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from bdx_prep import BdxError, Store
 from bdx_prep.transforms import check_known
 
-from ..training.settings import names
+from ..settings import names
 
 PAPER_WINDOWS = 320  # of each class in the SA-MSDSCNN paper, and also the size of its few-shot test set
 
@@ -29,6 +29,20 @@ class Domain:
 
     def __getitem__(self, which: np.ndarray | slice) -> Self:
         return replace(self, indices=self.indices[which], labels=self.labels[which])
+
+    @property
+    def conditions(self) -> np.ndarray:
+        """Each window's index into the store's conditions."""
+        return self.store.condition[self.indices]
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        """Of each image that `read_images` gives."""
+        return self.store.image_shape
+
+    @property
+    def image_dtype(self) -> np.dtype:
+        return np.dtype(getattr(self.store, "image_dtype", np.uint8))
 
     def sample(self, count: int) -> Self:
         """Return at most `count` windows, evenly spread."""
@@ -159,7 +173,8 @@ def held_out(domain: Domain, fold: int) -> np.ndarray:
     for row in rows:
         if row["bearing"] not in bearings[row["fault"]]:
             bearings[row["fault"]].append(row["bearing"])
-    if fold >= (folds := max(map(len, bearings.values()))):
+    folds = max(map(len, bearings.values()))
+    if fold >= folds:
         raise BdxError(f"{domain.store.path} has folds 0 to {folds - 1}, not {fold}.")
     chosen = {listed[fold % len(listed)] for listed in bearings.values()}
     return np.array([row["bearing"] in chosen for row in rows])[domain.store.recording[domain.indices]]
@@ -177,6 +192,7 @@ def few(domain: Domain, count: int, seed: int) -> Domain:
 
 def _draw(domain: Domain, most: int, rng: np.random.Generator) -> list[np.ndarray]:
     """Return the places of at most `most` random windows of each class."""
-    if not (present := np.unique(domain.labelled().labels)).size:
+    present = np.unique(domain.labelled().labels)
+    if not present.size:
         raise BdxError(f"The chosen windows of {domain.store.path} have no labels, or are too few to split.")
     return [rng.permutation(np.flatnonzero(domain.labels == label))[:most] for label in present]

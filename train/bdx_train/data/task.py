@@ -1,4 +1,4 @@
-"""A method and a protocol -> the windows that training may read, and those it is scored on."""
+"""A regime and a protocol -> the windows that training may read, and those it is scored on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from bdx_prep import BdxError, Store
 
-from ..training.settings import SUPERVISED, TrainSettings
+from ..settings import Regime, TrainSettings
 from .provenance import Seen, inherit, refuse_leak, seen_in
 from .splits import (
     Domain,
@@ -39,6 +39,8 @@ KNOWN_BEARING = (
 
 @dataclass(frozen=True)
 class Task:
+    """The windows of one run."""
+
     classes: list[str]
     faults: list[str | None]
     training: list[Domain]  # the labelled domain, then the masked target where the method adapts
@@ -48,68 +50,87 @@ class Task:
     labels_seen: Sequence[Seen] = ()  # of the training windows, and of the runs that this one starts from
 
 
-def divide(domain: Domain, role: str, settings: TrainSettings) -> Split:
-    """Split a domain whose role is "source", "target", "fit" or "finetune"."""
+def divide(domain: Domain, regime: Regime, settings: TrainSettings) -> Split:
+    """Split the domain that is tested: the target, or a supervised run's only condition."""
+    if settings.protocol == "bearing" and not regime.labels_the_tested_condition:
+        return blocked(domain[held_out(domain, settings.fold)])
+    return _divide_labelled(domain, regime, settings)
+
+
+def _divide_labelled(domain: Domain, regime: Regime, settings: TrainSettings) -> Split:
     if settings.protocol == "blocked":
         return blocked(domain)
     if settings.protocol == "recording":
         return by_file(domain)
     if settings.protocol == "bearing":
         unseen = held_out(domain, settings.fold)
-        if role == "target":
-            return blocked(domain[unseen])
         seen = blocked(domain[~unseen])
         return Split(seen.training, seen.test, domain[unseen])
-    if role in SUPERVISED:
-        return random_thirds(domain, settings.seed) if role == "fit" else fixed_test(domain)
+    if regime is Regime.SUPERVISED:
+        return random_thirds(domain, settings.seed)
+    if regime is Regime.FEW_SHOT:
+        return fixed_test(domain)
     return Split(domain, domain[:0], domain)
 
 
 def make_task(
-    method: str, settings: TrainSettings, store: Store, target_store: Store, *, parents_saw: Sequence[Seen] = ()
+    regime: Regime, settings: TrainSettings, store: Store, target_store: Store, *, parents_saw: Sequence[Seen] = ()
 ) -> Task:
     """Split the stores, and refuse a test that the labels of this run or of its parents would reach."""
-    home = target_store if method == "finetune" else store
+    home = target_store if regime is Regime.FEW_SHOT else store
     classes, faults = class_names(home, settings.protocol)
     by_fault = settings.protocol == "bearing"
-    if method in SUPERVISED:
-        domain = select(home, settings.cond or settings.tgt, classes, by_fault=by_fault)
-        split, known = divide(domain, method, settings), domain.labelled().labels
-        training, validation, test = [split.training.labelled()], [split.validation.labelled()], split.test
-        refuse_leak(parents_saw, domain, unit="recording", problem=_NOT_FEW_SHOT)
+    if regime.labels_the_tested_condition:
+        labelled = select(home, settings.cond or settings.tgt, classes, by_fault=by_fault)
+        split = divide(labelled, regime, settings)
+        training = [split.training.labelled()]
+        validation = [split.validation.labelled()]
+        test = split.test
+        refuse_leak(parents_saw, labelled, unit="recording", problem=_NOT_FEW_SHOT)
         if settings.samples:
-            training, validation = [few(training[0], settings.samples, settings.seed)], [split.validation.masked()]
+            training = [few(training[0], settings.samples, settings.seed)]
+            validation = [split.validation.masked()]
     else:
         check_match(target_store, store.attributes, what=store.path)
-        domains = [select(store, settings.src, classes, by_fault=by_fault)]
-        domains.append(select(target_store, settings.tgt, classes, by_fault=by_fault))
-        source, target = divide(domains[0], "source", settings), divide(domains[1], "target", settings)
-        training, validation, test = [source.training.labelled()], [source.validation.labelled()], target.test
-        known = domains[0].labelled().labels
+        labelled = select(store, settings.src, classes, by_fault=by_fault)
+        source = _divide_labelled(labelled, regime, settings)
+        target = divide(select(target_store, settings.tgt, classes, by_fault=by_fault), regime, settings)
+        training = [source.training.labelled()]
+        validation = [source.validation.labelled()]
+        test = target.test
         refuse_leak(seen_in(training[0]), test, unit="recording", problem=_SHARED)
-        if method != "source-only":
+        if regime is Regime.ADAPTATION:
             training.append(target.training.masked())
             validation.append(target.validation.masked())
-    if not len(test) or len(training[-1]) < 2 <= len(training):
+    labels_seen = [*seen_in(training[0]), *inherit(parents_saw)]
+    task = Task(classes, faults, training, validation, test, regime is not Regime.SUPERVISED, labels_seen)
+    _check_enough(task, labelled, settings.protocol)
+    if by_fault:
+        refuse_leak(labels_seen, test, unit="bearing", problem=KNOWN_BEARING)
+    return task
+
+
+def _check_enough(task: Task, labelled: Domain, protocol: str) -> None:
+    """Refuse a split that leaves too little to train or test on. `labelled` is the domain before it was split."""
+    source, *targets = task.training
+    if not len(task.test) or any(len(target) < 2 for target in targets):
         raise BdxError(
             "There are too few files for the recording protocol: a part of the split has none. Use --protocol blocked."
-            if settings.protocol == "recording"
-            else f"The recordings are too short for the {settings.protocol} protocol: a part of the split has no "
+            if protocol == "recording"
+            else f"The recordings are too short for the {protocol} protocol: a part of the split has no "
             "windows. With many short files, add --protocol recording. Otherwise build the store with a smaller "
             "--window or --hop, or a larger --max-windows."
         )
-    if len(present := np.unique(training[0].labels)) < 2:
-        found = f"only the class {classes[present[0]]!r}" if len(present) else "no labels"
+    present = np.unique(source.labels)
+    if len(present) < 2:
+        found = f"only the class {task.classes[present[0]]!r}" if len(present) else "no labels"
         raise BdxError(
             f"The training windows have {found}, and training needs at least two classes. "
             "To look for a fault without labels, use `bdx-prep envelope`."
         )
-    if settings.protocol == "recording" and (lost := np.setdiff1d(known, present)).size:
+    lost = np.setdiff1d(labelled.labelled().labels, present)
+    if protocol == "recording" and lost.size:
         raise BdxError(
-            f"The class {classes[lost[0]]!r} has too few files for the recording protocol: none fell to training. "
+            f"The class {task.classes[lost[0]]!r} has too few files for the recording protocol: none fell to training. "
             "Use --protocol blocked."
         )
-    labels_seen = [*seen_in(training[0]), *inherit(parents_saw)]
-    if by_fault:
-        refuse_leak(labels_seen, test, unit="bearing", problem=KNOWN_BEARING)
-    return Task(classes, faults, training, validation, test, transfer=method != "fit", labels_seen=labels_seen)

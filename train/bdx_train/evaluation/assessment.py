@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.images import Disturbance, read_images
+from ..data.images import Augmentation, read_images
 from ..data.splits import Domain, spread
 from ..data.task import Task
 from ..models.network import Network
-from ..training.settings import TrainSettings
+from ..settings import TrainSettings
 from . import health
 from .calibration import calibrate
 from .inference import observe, probabilities
@@ -27,7 +27,7 @@ def assess(model: Network, task: Task, settings: TrainSettings) -> Results:
     validation = task.validation[0].sample(_MOST_VALIDATION)
     test = task.test
     validation_features, validation_logits = observe(model, validation)
-    test_features, test_logits = observe(model, test, Disturbance(settings.snr), seed=settings.seed)
+    test_features, test_logits = observe(model, test, Augmentation(settings.snr), seed=settings.seed)
     validation_probabilities = probabilities(validation_logits, calibration["temperature"])
     test_probabilities = probabilities(test_logits, calibration["temperature"])
 

@@ -9,7 +9,7 @@ import torch
 from ..models.network import Network
 
 if TYPE_CHECKING:
-    from ..data.images import Disturbance
+    from ..data.images import Augmentation
     from ..data.splits import Domain
 
 _BATCH, _READ = 32, 256
@@ -27,13 +27,13 @@ def infer(model: Network, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def observe(
-    model: Network, domain: "Domain", disturbance: "Disturbance | None" = None, *, seed: int = 0
+    model: Network, domain: "Domain", augmentation: "Augmentation | None" = None, *, seed: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the features and logits of a domain's windows, reading a few at a time."""
     from ..data.images import read_images
 
     starts = range(0, max(len(domain), 1), _READ)
-    parts = [infer(model, read_images(domain[at : at + _READ], disturbance, seed=(seed, at))) for at in starts]
+    parts = [infer(model, read_images(domain[at : at + _READ], augmentation, seed=(seed, at))) for at in starts]
     return np.concatenate([features for features, _ in parts]), np.concatenate([logits for _, logits in parts])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.provenance import Seen, bearings_phrase, touches
 from ..data.splits import Domain
-from ..training.settings import TrainSettings
+from ..settings import TrainSettings
 from .doubts import Doubt, Kind
 from .metrics import Metrics, RecordingScore
 

@@ -3,21 +3,22 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-from queue import SimpleQueue
+from typing import Any
 
 from bdx_prep import BdxError, open_store
-from bdx_prep.support.parallel import connect, cores, processes, threads_each
+from bdx_prep.support.parallel import Slots, WorkerDiedError, cores, keep_freed_memory, threads_each
 from bdx_prep.support.terminal import log, progress
 
+from ..methods.registry import PRETRAINER
 from ..run import Run
 from ..runs import folder_name
-from ..training.presets import resolve
-from ..training.settings import INCIDENTAL, TrainSettings, default_store, pretraining
+from ..settings import TrainSettings, pretraining
+from .request import Request, resolve
 
 _ONE_AT_A_TIME = threading.Lock()  # torch's seed belongs to the process, and a Dask worker may have several threads
 
@@ -26,7 +27,11 @@ _ONE_AT_A_TIME = threading.Lock()  # torch's seed belongs to the process, and a 
 class Job:
     method: str
     settings: TrainSettings
+    options: tuple[tuple[str, Any], ...] = ()  # the method's own, as pairs so that a job can be a key
     snrs: tuple[float, ...] = ()  # also score the run under noise at these levels
+
+    def having(self, **settings: Any) -> "Job":
+        return replace(self, settings=replace(self.settings, **settings))
 
 
 Outcome = Run | str  # the finished run, or why it failed
@@ -39,47 +44,58 @@ def run_jobs(
 
     Fine-tuning jobs share their pre-training. A failure is returned, and stops nothing else.
     """
-    opened = cache(open_store)
-
-    def place(job: Job) -> Job:
-        """Name the folder after all that decides the result."""
-        store = opened(job.settings.store or default_store(job.method))
-        target = opened(job.settings.tgt_store) if job.settings.tgt_store else store
-        resolved, _ = resolve(job.method, job.settings, transform=store.transform["name"])
-        kept = {name: value for name, value in asdict(resolved).items() if name not in INCIDENTAL}
-        identity = [job.method, kept | {"store": store.identity, "tgt_store": target.identity}]
-        words = job.method, kept["src"], kept["tgt"] or kept["cond"], kept["samples"], f"seed{kept['seed']}"
-        path = Path(out).resolve() / folder_name(words, identity)
-        paths = {"store": store.url, "tgt_store": job.settings.tgt_store and target.url, "out": str(path)}
-        return replace(job, settings=replace(job.settings, **paths))  # type: ignore[arg-type]
-
-    first, second, placed = [], [], {}
+    opener = cache(open_store)
+    first = []
+    second = []
+    placed = {}
     for job in jobs:
-        placed[job] = place(job)
-        if job.method == "finetune" and not (job.settings.from_ or job.settings.scratch):
-            first.append(place(Job("fit", pretraining(job.settings))))
-            placed[job] = replace(placed[job], settings=replace(placed[job].settings, from_=first[-1].settings.out))
+        request = resolve(job.method, job.settings, dict(job.options), opener=opener)
+        placed[job] = _place(job, request, out)
+        if request.pretrains:
+            source = Job(PRETRAINER, pretraining(request.settings))
+            source = _place(source, resolve(source.method, source.settings, {}, opener=opener), out)
+            placed[job] = placed[job].having(from_=source.settings.out)
+            first.append(source)
             second.append(placed[job])
         else:
             first.append(placed[job])
-    todo = [_unfinished(stage) for stage in (first, second)]
-    failures: dict[str | None, str | None] = {}
-    if total := sum(map(len, todo)):
-        with _runner(todo[0] + todo[1], workers, scheduler) as (call, slots), progress("Runs", total) as advance:
-
-            def attempt(job: Job) -> None:
-                failures[job.settings.out] = failure = failures.get(job.settings.from_) or call(job)
-                if failure:
-                    log.warning("%s failed: %s", job.settings.out, failure)
-                advance()
-
-            pool = ThreadPoolExecutor(slots)
-            try:
-                for stage in todo:
-                    list(pool.map(attempt, stage))
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
+    failures = _run_stages([_unfinished(first), _unfinished(second)], workers, scheduler)
     return {job: failures.get(at.settings.out) or _finished(at) or "unfinished" for job, at in placed.items()}
+
+
+def _place(job: Job, request: Request, out: str | Path) -> Job:
+    """Give a job the folder that its identity names, and paths that hold in any working directory."""
+    settings = request.settings
+    words = job.method, settings.src, settings.tgt or settings.cond, settings.samples, f"seed{settings.seed}"
+    folder = Path(out).resolve() / folder_name(words, request.identity)
+    target_store = request.target_store.url if settings.tgt_store else None
+    return job.having(store=request.store.url, tgt_store=target_store, out=str(folder))
+
+
+def _run_stages(
+    stages: Sequence[Sequence[Job]], workers: int | None, scheduler: str | None
+) -> dict[str | None, str | None]:
+    """Run one stage after another, and return each job's failure by its folder."""
+    failures: dict[str | None, str | None] = {}
+    jobs = [job for stage in stages for job in stage]
+    if not jobs:
+        return failures
+    with _runner(jobs, workers, scheduler) as (call, slots), progress("Runs", len(jobs)) as advance:
+
+        def attempt(job: Job) -> None:
+            failure = failures.get(job.settings.from_) or call(job)
+            failures[job.settings.out] = failure
+            if failure:
+                log.warning("%s failed: %s", job.settings.out, failure)
+            advance()
+
+        pool = ThreadPoolExecutor(slots)
+        try:
+            for stage in stages:
+                list(pool.map(attempt, stage))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+    return failures
 
 
 def _finished(job: Job) -> Run | None:
@@ -97,48 +113,21 @@ def _runner(
     jobs: Sequence[Job], workers: int | None, scheduler: str | None
 ) -> Iterator[tuple[Callable[[Job], str | None], int]]:
     """Yield a function that runs a job elsewhere and returns its failure, and how many may be called at once."""
-    if scheduler:
-        with connect(scheduler) as client:
-            client.wait_for_workers(1)
-            free: SimpleQueue[str] = SimpleQueue()
-            for address in client.nthreads():
-                free.put(address)
-
-            def remote(job: Job) -> str | None:
-                address = free.get()
-                future = client.submit(_run, job, pure=False, workers=[address], allow_other_workers=True)
-                error = future.exception()
-                free.put(address)
-                return repr(error) if error else future.result()
-
-            yield remote, free.qsize()
-        return
-    gpus = _gpus(jobs[0].settings.device)
-    count = min(workers or len(gpus) or cores(), len(jobs))
+    gpus = [] if scheduler else _gpus(jobs[0].settings.device)
+    count = workers or len(gpus) or cores()
     # A run's rounding depends on its threads, so they depend on the machine and not on what is left to do.
-    threads = threads_each(workers or len(gpus) or cores())
-    pools = [processes(1, threads=threads) for _ in range(count)]
-    idle: SimpleQueue[int] = SimpleQueue()
-    for slot in range(count):
-        idle.put(slot)
+    with Slots(min(count, len(jobs)), threads=threads_each(count), scheduler=scheduler) as slots:
 
-    def local(job: Job) -> str | None:
-        slot = idle.get()
-        if gpus:
-            job = replace(job, settings=replace(job.settings, device=gpus[slot % len(gpus)]))
-        try:
-            return pools[slot].submit(_run, job).result()
-        except BrokenExecutor:
-            pools[slot] = processes(1, threads=threads)
-            return "Its process died, perhaps for lack of memory. Try fewer --workers."
-        finally:
-            idle.put(slot)
+        def call(job: Job) -> str | None:
+            with slots.taken() as slot:
+                if gpus:
+                    job = job.having(device=gpus[slot % len(gpus)])
+                try:
+                    return slots.run(slot, partial(_run if scheduler else _run_in_own_process, job))
+                except WorkerDiedError as error:
+                    return str(error)
 
-    try:
-        yield local, count
-    finally:
-        for pool in pools:
-            pool.shutdown(kill_workers=True)
+        yield call, slots.count
 
 
 def _gpus(device: str) -> list[str]:
@@ -151,12 +140,17 @@ def _gpus(device: str) -> list[str]:
     return usable_gpus()
 
 
+def _run_in_own_process(job: Job) -> str | None:
+    keep_freed_memory()
+    return _run(job)
+
+
 def _run(job: Job) -> str | None:
-    from .single import train
+    from .single import execute
 
     try:
         with _ONE_AT_A_TIME:
-            run = train(job.method, **asdict(job.settings))
+            run = execute(resolve(job.method, job.settings, dict(job.options)))
             for snr in job.snrs:
                 run.metrics_at(snr, device=job.settings.device)
     except Exception as error:

@@ -7,11 +7,12 @@ from typing import Any
 
 from bdx_prep import BdxError, open_store
 
-from ..training.settings import TrainSettings
+from ..settings import TrainSettings
 from .grid import Pair, job
 from .tables import Cell, Plan
 
-STORE, TRIALS = "data/uestc-gadf.zarr", 10
+STORE = "data/uestc-gadf.zarr"
+TRIALS = 10
 EXPERIMENTS = (
     "learning-rates",
     "kernels",
@@ -23,7 +24,8 @@ EXPERIMENTS = (
     "transforms",
     "ablation",
 )
-SAMPLES, SNRS = (20, 40, 60, 80), (10.0, 2.0)
+SAMPLES = (20, 40, 60, 80)
+SNRS = (10.0, 2.0)
 Variants = Mapping[str, Mapping[str, Any]]  # row -> the settings that set it apart
 
 OURS: Variants = {"SA-MSDSCNN": {}}
@@ -71,24 +73,12 @@ def plans(name: str, base: TrainSettings, trials: int, pairs: Sequence[Pair]) ->
     def few_shot(variants: Variants, snr: float | None = None) -> list[Cell]:
         cells = []
         for seed, (row, changes), count, pair in product(seeds, variants.items(), counts, pairs):
-            tuning = job(
-                "finetune",
-                base,
-                pair,
-                seed,
-                samples=count,
-                **changes,
-                **({"src": None} if changes.get("scratch") else {}),
-            )
+            if changes.get("scratch"):
+                changes = {**changes, "src": None}
+            tuning = job("finetune", base, pair, seed, samples=count, **changes)
             label = f"{count} samples" if variants is OURS else f"{row}, {count} samples"
-            cells.append(
-                Cell(
-                    label,
-                    "→".join(pair) if variants is OURS else f"→{pair[1]}",
-                    replace(tuning, snrs=SNRS if snr else ()),
-                    snr,
-                )
-            )
+            column = "→".join(pair) if variants is OURS else f"→{pair[1]}"
+            cells.append(Cell(label, column, replace(tuning, snrs=SNRS if snr else ()), snr))
         return cells
 
     def plan(
@@ -99,9 +89,8 @@ def plans(name: str, base: TrainSettings, trials: int, pairs: Sequence[Pair]) ->
 
     match name:
         case "learning-rates":
-            return [
-                plan("Learning rates.", constant({f"{rate:g}": {"learning_rate": rate} for rate in (1e-4, 1e-3, 3e-3)}))
-            ]
+            learning_rates = {f"{value:g}": {"learning_rate": value} for value in (1e-4, 1e-3, 3e-3)}
+            return [plan("Learning rates.", constant(learning_rates))]
         case "kernels":
             return [plan("Kernel pairs.", constant({pair: {"kernels": pair} for pair in KERNELS}), KERNELS)]
         case "constant":

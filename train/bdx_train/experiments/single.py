@@ -8,79 +8,117 @@ from typing import Any
 
 import torch
 
-from bdx_prep import BdxError, Store, open_store
-from bdx_prep.support.errors import choose
-from bdx_prep.support.parallel import keep_freed_memory
 from bdx_prep.support.terminal import log
 
-from ..data.images import Disturbance
 from ..data.provenance import Seen
-from ..data.splits import check_match
-from ..data.stream import Stream
 from ..data.task import Task, make_task
 from ..evaluation.assessment import assess
-from ..evaluation.doubts import Doubt, Kind
-from ..evaluation.metrics import Results
-from ..methods import METHODS
-from ..models import build_model, is_timm
+from ..methods.registry import METHODS, PRETRAINER
+from ..models.building import build_model
 from ..models.network import Network
-from ..run import Run, load_run
+from ..models.registry import MODELS, entry_named
+from ..models.spec import ModelSpec
+from ..run import Run
 from ..runs import RunConfig, RunFolder
-from ..runs.config import InputSpec, KnownRecording, ModelSpec, StoreReference
+from ..runs.config import InputSpec, KnownRecording, StoreReference
 from ..runs.layout import PRETRAINED
 from ..runs.writing import begin, finish
-from ..training import presets
-from ..training.balance import dominated
+from ..settings import Conditions, Place, Regime, TrainSettings, documenting_settings, pretraining
+from ..training.descent import fit
 from ..training.devices import has_bfloat16, pick_device
-from ..training.loop import Trainer, optimise
-from ..training.settings import TrainSettings, checked, pretraining
+from ..training.isolation import isolated, seed_all
+from .request import Request, resolve
+
+_LIBRARIES = ("bdx", "torch", "timm", "numpy", "numba", "PyWavelets", "zarr")
 
 
-def train(method: str, **options: Any) -> Run:
+@documenting_settings
+def train(
+    method: str,
+    *,
+    store: Place = None,
+    src: Conditions = None,
+    tgt: Conditions = None,
+    cond: Conditions = None,
+    tgt_store: Place = None,
+    samples: int | None = None,
+    from_: Place = None,
+    scratch: bool = False,
+    out: Place = None,
+    seed: int = 0,
+    protocol: str = "blocked",
+    fold: int = 0,
+    preset: str = "auto",
+    backbone: str | None = None,
+    weights: Place = None,
+    image_size: int | None = None,
+    kernels: str | Sequence[int] = "11,21",
+    steps: int | None = None,
+    pretrain_steps: int | None = None,
+    batch: int | None = None,
+    learning_rate: float | None = None,
+    always_adapt: bool = False,
+    noise: float | None = None,
+    snr: float | None = None,
+    buffer_mb: int = 2048,
+    device: str = "auto",
+    precision: str = "auto",
+    compile: bool = False,
+    checkpoint_seconds: float = 60.0,
+    report: bool = True,
+    overwrite: bool = False,
+    **options: Any,
+) -> Run:
     """Train one model and return its finished run. An interrupted run with the same settings is resumed.
 
-    `method` and the options are those of `bdx-train METHOD` (see `TrainSettings`; `--from` is `from_`), as in
-    `train("lmmd", src=0, tgt=3, preset="compact")`.
+    The arguments are the options of `bdx-train METHOD`, as in `train("lmmd", src=0, tgt=3)`. Several conditions may
+    be a list. The process's random generators are left as they were.
+
+    Args:
+        method: The name of a built-in or registered method.
+        **options: The method's own, such as `weight` for lmmd.
     """
+    return execute(resolve(method, TrainSettings.among(locals()), options))
+
+
+def execute(request: Request) -> Run:
+    device = pick_device(request.settings.device)
+    with isolated(device):
+        return _train(request, device)
+
+
+def _train(request: Request, device: torch.device) -> Run:
     started = time.perf_counter()
-    choose("method", method, METHODS)
-    settings = checked(method, TrainSettings(**options))
-    device = pick_device(settings.device)
-    keep_freed_memory()
-    store = open_store(str(settings.store))
-    target_store = open_store(settings.tgt_store) if settings.tgt_store else store
-    parent = load_run(settings.from_) if settings.from_ else None
-    if parent:
-        check_match(target_store, vars(parent.config.input), what=f"the run {parent.path}", rate=False)
-        settings = _inherit(settings, parent)
-    elif method == "finetune" and not settings.scratch:
-        check_match(target_store, store.attributes, what=store.path, rate=False)
-    settings, recipe = presets.resolve(method, settings, transform=store.transform["name"])
-    log.info("Preset %s: %s, %s, %d steps on %s.", settings.preset, method, settings.backbone, settings.steps, device)
-    if not is_timm(str(settings.backbone)) and (settings.image_size or settings.weights):
-        raise BdxError(f"--image-size and --weights are for timm models, and {settings.backbone} is not one.")
-    if settings.precision == "auto":  # our own networks are too small to gain from bfloat16
-        gains = is_timm(str(settings.backbone)) and has_bfloat16(device)
-        settings = replace(settings, precision="bfloat16" if gains else "float32")
-    _check_network(str(settings.backbone), store)
-    pretrains = method == "finetune" and not settings.scratch and not parent
-    parents_saw: Sequence[Seen] = parent.labels_seen if parent else ()
-    if pretrains:
-        parents_saw = make_task("fit", pretraining(settings), store, store).labels_seen
-    task = make_task(method, settings, store, target_store, parents_saw=parents_saw)
-    config = _config(method, replace(settings, device=str(device)), task, store, target_store, parent)
-    config = replace(config, recipe=asdict(recipe))
-    torch.manual_seed(settings.seed)
-    model = build_model(asdict(config.model), weights="none" if parent or pretrains else settings.weights)
+    settings = replace(request.settings, device=str(device), precision=_precision(request.settings, device))
+    steps = f"{settings.steps} steps on {device}"
+    log.info("Preset %s: %s, %s, %s.", settings.preset, request.method, settings.backbone, steps)
+    task = task_of(request)
+    config = _config(request, settings, task)
+    seed_all(settings.seed, device)
+    has_parent = request.parent or request.pretrains
+    model = build_model(config.model, weights="none" if has_parent else settings.weights)
     with begin(config) as run:
-        if pretrains:
-            parent = _pretrain(settings, run)
+        parent = _pretrain(settings, run) if request.pretrains else request.parent
         if parent:
             _transplant(parent, model, task.classes)
-        torch.manual_seed(settings.seed + 1)  # the same draws follow whether or not pre-training ran in this process
-        history, results = _fit(run, model, task, settings, recipe, device)
-        metrics = replace(results.metrics, seconds=round(time.perf_counter() - started, 2))
-        folder = finish(run, model, history, replace(results, metrics=metrics))
+        seed_all(settings.seed + 1, device)
+        outcome = fit(
+            model.to(device),
+            task,
+            entry=request.entry,
+            options=request.options,
+            settings=settings,
+            recipe=request.recipe,
+            checkpoints=run,
+        )
+        results = assess(model, task, settings)
+        metrics = replace(
+            results.metrics,
+            doubts=(*outcome.doubts, *results.metrics.doubts),
+            adapted=outcome.adapted,
+            seconds=round(time.perf_counter() - started, 2),
+        )
+        folder = finish(run, model, outcome.history, replace(results, metrics=metrics))
         finished = Run(folder, run.config, trained_here=True)
         if settings.report:
             from ..report.run_page import write_report
@@ -89,67 +127,34 @@ def train(method: str, **options: Any) -> Run:
     return finished
 
 
-def _fit(
-    run: RunFolder, model: Network, task: Task, settings: TrainSettings, recipe: presets.Recipe, device: torch.device
-) -> tuple[dict[str, Any], Results]:
-    """Take the run's steps, and return their log and the model's results."""
-    objective = METHODS[run.config.method]
-    domains, notes = task.training, []
-    if len(domains) > 1 and not settings.always_adapt and dominated(*domains):
-        domains, objective, notes = domains[:1], METHODS["source-only"], [Doubt.of(Kind.NOT_ADAPTED)]
-    disturbance = Disturbance(settings.noise, spread=True, shift=recipe.shift)
-    buffer, batch = settings.buffer_mb * 2**20 // len(domains), settings.batch or 0
-    streams = [
-        Stream(
-            domain,
-            batch=batch,
-            seed=(settings.seed, side),
-            device=device,
-            buffer=buffer,
-            disturbance=disturbance,
-            balance=recipe.balance,
-        )
-        for side, domain in enumerate(domains)
-    ]
-    loss = objective(width=model.width, classes=len(task.classes))
-    trainer = Trainer(model.to(device), loss.to(device), settings, recipe)
-    history = optimise(trainer, streams, run, checkpoint_seconds=settings.checkpoint_seconds)
-
-    results = assess(model, task, settings)
-    metrics = replace(results.metrics, doubts=(*notes, *results.metrics.doubts), adapted=len(domains) > 1)
-    return history, replace(results, metrics=metrics)
+def _precision(settings: TrainSettings, device: torch.device) -> str:
+    if settings.precision != "auto":
+        return settings.precision
+    is_large = entry_named(str(settings.backbone)).pretrained  # our own networks are too small to gain
+    return "bfloat16" if is_large and has_bfloat16(device) else "float32"
 
 
-def _check_network(backbone: str, store: Store) -> None:
-    for transform, network in presets.NETWORK_FOR.items():
-        if backbone == network and store.transform["name"] != transform:
-            raise BdxError(
-                f"{network} reads {transform} images, and {store.path} holds {store.transform['name']} images. "
-                f"Leave --backbone out, or build a store with --transform {transform}."
-            )
-
-
-def _inherit(settings: TrainSettings, parent: Run) -> TrainSettings:
-    """Take the network from the run that is fine-tuned."""
-    theirs = parent.config.settings
-    if settings.backbone not in (None, theirs.backbone):
-        raise BdxError(f"{parent.path} is a {theirs.backbone}, not a {settings.backbone}. Leave --backbone out.")
-    return replace(
-        settings, **{name: getattr(theirs, name) for name in ("preset", "backbone", "image_size", "kernels")}
-    )
+def task_of(request: Request) -> Task:
+    store = request.store
+    parents_saw: Sequence[Seen] = request.parent.labels_seen if request.parent else ()
+    if request.pretrains:
+        parents_saw = make_task(Regime.SUPERVISED, pretraining(request.settings), store, store).labels_seen
+    return make_task(request.entry.regime, request.settings, store, request.target_store, parents_saw=parents_saw)
 
 
 def _pretrain(settings: TrainSettings, run: RunFolder) -> Run:
     path = run.path / PRETRAINED
-    if (earlier := Run.peek(path)) and earlier.finished:
+    earlier = Run.peek(path)
+    if earlier and earlier.finished:
         return earlier
-    return train("fit", **asdict(pretraining(settings)) | {"out": path, "report": False})
+    return execute(resolve(PRETRAINER, replace(pretraining(settings), out=str(path), report=False), {}))
 
 
 def _transplant(parent: Run, model: Network, classes: list[str]) -> None:
     """Copy every layer. Of those with a row for each class, copy the rows whose class has the same name."""
     shared = [name for name in classes if name in parent.classes]
-    ours, theirs = [classes.index(name) for name in shared], [parent.classes.index(name) for name in shared]
+    ours = [classes.index(name) for name in shared]
+    theirs = [parent.classes.index(name) for name in shared]
     old = parent.model.state_dict()
     for name, value in model.state_dict().items():
         if name.startswith(("head.", "severity.")):
@@ -158,28 +163,41 @@ def _transplant(parent: Run, model: Network, classes: list[str]) -> None:
             value.copy_(old[name])
 
 
-def _config(
-    method: str, settings: TrainSettings, task: Task, store: Store, target_store: Store, parent: Run | None
-) -> RunConfig:
-    tested = task.test.store
-    rows = [*store.recordings, *(target_store.recordings if target_store is not store else [])]
+def model_spec(request: Request, task: Task) -> ModelSpec:
+    settings = request.settings
+    name = str(settings.backbone)
+    return ModelSpec(
+        name=name,
+        faults=task.faults,
+        image_shape=list(task.test.image_shape),
+        image_size=settings.image_size,
+        kernels=settings.kernels,
+        neck=request.parent.config.model.neck if request.parent else request.entry.neck,
+        float_images=task.test.image_dtype.kind == "f",
+        plugin=MODELS.origin(name),
+    )
+
+
+def _config(request: Request, settings: TrainSettings, task: Task) -> RunConfig:
+    store = request.store
+    target_store = request.target_store
+    recordings = [*store.recordings, *(target_store.recordings if target_store is not store else [])]
+    model = model_spec(request, task)
+    origins = [METHODS.origin(request.method), model.plugin]
     return RunConfig(
-        method=method,
+        method=request.method,
+        regime=request.entry.regime,
+        options=asdict(request.options),
+        plugins=list(dict.fromkeys(origin for origin in origins if origin)),
         settings=settings,
         classes=task.classes,
         faults=task.faults,
         labels_seen=list(task.labels_seen),
-        model=ModelSpec(
-            name=str(settings.backbone),
-            faults=task.faults,
-            image_shape=list(tested.image_shape),
-            image_size=settings.image_size,
-            kernels=settings.kernels,
-            inception=parent.config.model.inception if parent else method == "mran",
-        ),
-        input=InputSpec.of(tested),
-        recordings=[KnownRecording.of(row) for row in rows],
+        model=model,
+        input=InputSpec.of(task.test.store),
+        recordings=[KnownRecording.of(recording) for recording in recordings],
         store=StoreReference.of(store),
         tgt_store=StoreReference.of(target_store),
-        versions={name: version(name) for name in ("bdx", "torch", "timm", "numpy", "numba", "PyWavelets", "zarr")},
+        recipe=asdict(request.recipe),
+        versions={name: version(name) for name in _LIBRARIES},
     )

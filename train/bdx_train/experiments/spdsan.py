@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from bdx_prep import BdxError, open_store
 
-from ..training.settings import TrainSettings
+from ..settings import TrainSettings
 from .grid import Pair, all_pairs, transfer_cells
 from .tables import Plan
 
-STORE, TRIALS = "data/cwru-cwt.zarr", 3
+STORE = "data/cwru-cwt.zarr"
+TRIALS = 3
 EXPERIMENTS = ("paper", "blocked")
 METHODS = {"Source only": "source-only", "DAN": "dan", "DAAN": "daan", "MRAN": "mran", "RDSAN": "rdsan", "LMMD": "lmmd"}
 # The pairs 0→1, 0→2, ..., 3→2, then the average. LMMD on ResNeSt-50 is the paper's SPDSAN.

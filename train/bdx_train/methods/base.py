@@ -1,66 +1,130 @@
-"""The contract of an objective, and the kernel that the discrepancy methods share."""
+"""The contract of a method: what it is shown at each step, and what it gives back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..data.task import Task
+from ..evaluation.doubts import Doubt
+from ..models.network import Network
+from ..settings import TrainSettings
+
 
 @dataclass(frozen=True)
-class Outputs:
-    """One joint pass, in float32: the source's rows, then the target's. Only the source has labels."""
+class Step:
+    """One batch through the network. The rows are the source's windows, then the target's, which have no labels.
 
+    Attributes:
+        model: The network, in training mode.
+        inputs: The images as the network takes them, (n, y, x) or (n, channels, y, x).
+        features: float32 (n, width).
+        logits: float32 (n, classes).
+        labels: The class of each source window, (sources,).
+        conditions: The condition of each source window, from 0 to the method's `conditions` - 1, (sources,).
+        progress: The share of the steps that is done, a scalar.
+        ramp: 2 / (1 + exp(-10 progress)) - 1, the usual weight of an adaptation loss, a scalar.
+    """
+
+    model: Network
+    inputs: Tensor
     features: Tensor
     logits: Tensor
     labels: Tensor
+    conditions: Tensor
+    progress: Tensor
+    ramp: Tensor
 
     @property
     def sources(self) -> int:
+        """The number of source windows."""
         return len(self.labels)
 
+    @property
+    def source_features(self) -> Tensor:
+        return self.features[: self.sources]
+
+    @property
+    def target_features(self) -> Tensor:
+        return self.features[self.sources :]
+
+    @property
+    def source_logits(self) -> Tensor:
+        return self.logits[: self.sources]
+
+    @property
+    def target_logits(self) -> Tensor:
+        return self.logits[self.sources :]
+
     def one_hot(self, labels: Tensor) -> Tensor:
-        return (labels[:, None] == torch.arange(self.logits.shape[1], device=labels.device)).to(self.features.dtype)
+        classes = torch.arange(self.logits.shape[1], device=labels.device)
+        return (labels[:, None] == classes).to(self.features.dtype)
 
     def pseudo_labels(self) -> Tensor:
-        return self.one_hot(self.logits[self.sources :].argmax(dim=1))
+        """The target's predicted classes, one-hot."""
+        return self.one_hot(self.target_logits.argmax(dim=1))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What fitting has to say, beside the weights that it left in the model.
+
+    Attributes:
+        adapted: Whether the target's unlabelled windows shaped the model.
+        history: The columns of log.csv, with one value a step. Empty where there were no steps.
+        doubts: The run's first warnings.
+    """
+
+    adapted: bool
+    history: Mapping[str, np.ndarray] = field(default_factory=dict)
+    doubts: Sequence[Doubt] = ()
 
 
 class Method(nn.Module):
-    """Cross-entropy on the labelled windows. A subclass adds named terms; the loop minimises their sum.
+    """A training objective. As it stands, it is the cross-entropy of the labelled windows.
 
-    Nothing here may read a value back from the device or branch on one: a step is captured in a CUDA graph.
+    Override `penalties` to add terms, `losses` to replace them all, or `fit` to do without gradient descent. Layers
+    made in `build` are trained with the model and kept in checkpoints, but are no part of the finished run.
+
+    Args:
+        options: An instance of the dataclass given to `register_method`.
+        width: The number of features.
+        classes: The number of classes.
+        conditions: The number of conditions among the labelled windows.
     """
 
     trusts_predictions = False  # whether it takes hard pseudo-labels, which are useless at first
+    even_conditions = False  # whether each batch must hold as many source windows of each condition
 
-    def __init__(self, *, width: int, classes: int) -> None:
+    def __init__(self, options: Any, *, width: int, classes: int, conditions: int) -> None:
         super().__init__()
+        self.options = options
+        self.width = width
+        self.classes = classes
+        self.conditions = conditions
+        self.build()
 
-    def forward(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
-        logits = outputs.logits[: outputs.sources]
-        entropy = functional.cross_entropy(logits, outputs.labels)
-        return {"cross_entropy": entropy, **self.adaptation(outputs, ramp)}
+    def build(self) -> None:
+        """Make the method's own layers and buffers, such as a discriminator."""
 
-    def adaptation(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
+    def losses(self, step: Step) -> dict[str, Tensor]:
+        """Return scalar terms by name, the same names at every step. Their sum is minimised, and each is logged."""
+        return {"cross_entropy": functional.cross_entropy(step.source_logits, step.labels), **self.penalties(step)}
+
+    def penalties(self, step: Step) -> dict[str, Tensor]:
+        """Return the terms to add to the cross-entropy."""
         return {}
 
+    def finish(self, model: Network, task: Task) -> None:
+        """Change the model after the last step, before it is calibrated and scored."""
 
-def gaussian_kernel(features: Tensor) -> Tensor:
-    """Five Gaussians, whose bandwidths are 1/4 to 4 times the mean squared distance between different rows."""
-    centred = features - features.mean(dim=0)
-    norms = centred.square().sum(dim=1)
-    distances = (norms[:, None] + norms - 2 * centred @ centred.T).clamp(min=0)
-    bandwidth = (distances.detach().sum() / (len(features) * (len(features) - 1))).clamp(min=1e-12)
-    scales = bandwidth * 2.0 ** torch.arange(-2, 3, device=features.device)
-    return torch.exp(-distances / scales[:, None, None]).sum(dim=0)
+    def fit(self, model: Network, task: Task, settings: TrainSettings) -> Outcome | None:
+        """Fit the model in place, in any way. None, as here, asks for gradient descent on `losses`.
 
-
-def discrepancy(features: Tensor, source: Tensor, target: Tensor, present: Tensor | None = None) -> Tensor:
-    """The squared distance between weighted kernel means, averaged over the columns that are `present`.
-
-    `source` and `target` hold one column of weights for each class; each column is normalised here.
-    """
-    weights = torch.cat([source / source.sum(dim=0).clamp(min=1e-12), -target / target.sum(dim=0).clamp(min=1e-12)])
-    distances = (weights * (gaussian_kernel(features) @ weights)).sum(dim=0)
-    return distances.mean() if present is None else (distances * present).sum() / present.sum().clamp(min=1)
+        `task.training` holds the labelled windows, then any unlabelled target. No label of `task.test` is shown.
+        """
+        return None

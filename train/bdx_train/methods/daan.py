@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .base import Method, Outputs
+from .base import Method, Step
 
 HIDDEN = 64
 MEMORY = 0.95  # of the running error rates; one batch is too few windows to measure them
@@ -25,24 +25,24 @@ def local_weight(errors: Tensor) -> Tensor:
 class Daan(Method):
     errors: Tensor
 
-    def __init__(self, *, width: int, classes: int) -> None:
-        super().__init__(width=width, classes=classes)
-        count = 1 + classes  # independent discriminators, side by side as the groups of one convolution
+    def build(self) -> None:
+        count = 1 + self.classes  # independent discriminators, side by side as the groups of one convolution
         self.discriminators = nn.Sequential(
-            nn.Conv1d(count * width, count * HIDDEN, 1, groups=count),
+            nn.Conv1d(count * self.width, count * HIDDEN, 1, groups=count),
             nn.ReLU(),
             nn.Conv1d(count * HIDDEN, count, 1, groups=count),
         )
         self.register_buffer("errors", torch.full((count,), 0.5))
 
-    def adaptation(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
-        shares = functional.pad(outputs.logits.detach().softmax(dim=1), (1, 0), value=1.0)
+    def penalties(self, step: Step) -> dict[str, Tensor]:
+        shares = functional.pad(step.logits.detach().softmax(dim=1), (1, 0), value=1.0)
         # Standardised, or the network fools the discriminators by inflating its features.
-        features = functional.batch_norm(outputs.features, None, None, training=True)
-        inputs = shares[:, :, None] * reverse_gradient(features, ramp)[:, None]
+        features = functional.batch_norm(step.features, None, None, training=True)
+        inputs = shares[:, :, None] * reverse_gradient(features, step.ramp)[:, None]
         scores = self.discriminators(inputs.flatten(1).T[None])[0]
-        is_target = (torch.arange(scores.shape[1], device=scores.device) >= outputs.sources).expand_as(scores)
-        losses = functional.binary_cross_entropy_with_logits(scores, is_target.to(scores), reduction="none").mean(dim=1)
+        is_target = (torch.arange(scores.shape[1], device=scores.device) >= step.sources).expand_as(scores)
+        entropies = functional.binary_cross_entropy_with_logits(scores, is_target.to(scores), reduction="none")
+        losses = self.options.weight * entropies.mean(dim=1)
         weight = local_weight(self.errors)
         self.errors.lerp_(((scores > 0) != is_target).to(scores).mean(dim=1), 1 - MEMORY)
         return {"global": (1 - weight) * losses[0], "local": weight * losses[1:].mean()}

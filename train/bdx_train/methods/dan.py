@@ -2,10 +2,12 @@
 
 from torch import Tensor
 
-from .base import Method, Outputs, discrepancy
+from .base import Method, Step
+from .kernels import discrepancy
 
 
 class Dan(Method):
-    def adaptation(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
-        ones = outputs.features.new_ones(len(outputs.features), 1)
-        return {"mmd": ramp * discrepancy(outputs.features, ones[: outputs.sources], ones[outputs.sources :])}
+    def penalties(self, step: Step) -> dict[str, Tensor]:
+        ones = step.features.new_ones(len(step.features), 1)
+        distance = discrepancy(step.features, ones[: step.sources], ones[step.sources :])
+        return {"mmd": self.options.weight * step.ramp * distance}

@@ -6,13 +6,13 @@ both the source labels and the target's predictions.
 
 from torch import Tensor
 
-from .base import Method, Outputs, discrepancy
-
-WEIGHT = 0.5
+from .base import Method, Step
+from .kernels import discrepancy
 
 
 class Lmmd(Method):
-    def adaptation(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
-        source, target = outputs.one_hot(outputs.labels), outputs.logits[outputs.sources :].detach().softmax(dim=1)
-        present = source.amax(dim=0) * outputs.pseudo_labels().amax(dim=0)
-        return {"lmmd": WEIGHT * ramp * discrepancy(outputs.features, source, target, present)}
+    def penalties(self, step: Step) -> dict[str, Tensor]:
+        source = step.one_hot(step.labels)
+        target = step.target_logits.detach().softmax(dim=1)
+        present = source.amax(dim=0) * step.pseudo_labels().amax(dim=0)
+        return {"lmmd": self.options.weight * step.ramp * discrepancy(step.features, source, target, present)}

@@ -4,14 +4,16 @@ import torch
 from torch import Tensor
 
 from ..models.inception import WIDTHS
-from .base import Method, Outputs, discrepancy
+from .base import Method, Step
+from .kernels import discrepancy
 
 
 class Mran(Method):
     trusts_predictions = True
 
-    def adaptation(self, outputs: Outputs, ramp: Tensor) -> dict[str, Tensor]:
-        source, target = outputs.one_hot(outputs.labels), outputs.pseudo_labels()
+    def penalties(self, step: Step) -> dict[str, Tensor]:
+        source = step.one_hot(step.labels)
+        target = step.pseudo_labels()
         present = source.amax(dim=0) * target.amax(dim=0)
-        branches = [discrepancy(branch, source, target, present) for branch in outputs.features.split(list(WIDTHS), 1)]
-        return {"cmmd": ramp * torch.stack(branches).sum()}
+        branches = [discrepancy(branch, source, target, present) for branch in step.features.split(list(WIDTHS), 1)]
+        return {"cmmd": self.options.weight * step.ramp * torch.stack(branches).sum()}

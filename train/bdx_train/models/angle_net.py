@@ -8,6 +8,9 @@ from torch import nn
 
 from bdx_prep.transforms.angles import LAGS
 
+from .network import with_channels
+from .spec import ModelSpec
+
 _SPEED_ERROR = 0.03  # a stated speed is often the nominal one, and rolling elements slip
 
 
@@ -15,15 +18,15 @@ class AngleNet(nn.Module):
     lags: torch.Tensor
     width = 64
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
         self.band = nn.Sequential(nn.Linear(len(LAGS), self.width), nn.ReLU())
-        self.head = nn.Linear(self.width, classes)
+        self.head = nn.Linear(self.width, len(spec.faults))
         self.register_buffer("lags", torch.tensor(LAGS), persistent=False)
 
     def features(self, images: torch.Tensor) -> torch.Tensor:
         """uint8 (n, 4, 160) -> (n, width). In training, each image is read as if its speed were a little off."""
-        rows = images.float() - 128
+        rows = with_channels(images).flatten(1, 2).float() - 128  # a further channel gives further bands
         if self.training:
             stretch = rows.new_empty(len(rows), 1, 1).uniform_(1 - _SPEED_ERROR, 1 + _SPEED_ERROR)
             columns = ((self.lags * stretch).round().long() - self.lags[0]).clamp(0, len(LAGS) - 1)

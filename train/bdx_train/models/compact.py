@@ -8,7 +8,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from .network import Pooling, convolution
+from .network import Pooling, convolution, with_channels
+from .spec import ModelSpec
 
 ROWS = 64  # a CWT or STFT image is interpolated from this many
 WIDTHS = (64, 64, 96, 128)
@@ -17,17 +18,20 @@ BOTTLENECK = 128
 
 
 class Compact(nn.Module):
-    def __init__(self, height: int) -> None:
+    def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
-        self.channels, self.step = WIDTHS[-1], -(-height // ROWS)
-        rows = len(range(self.step // 2, height, self.step))
+        sensors, height, _ = spec.input_shape
+        self.channels = WIDTHS[-1]
+        self.step = -(-height // ROWS)
+        rows = sensors * len(range(self.step // 2, height, self.step))
         layers = (convolution(a, b, (1, KERNEL), stride=(1, 2)) for a, b in pairwise((rows, *WIDTHS)))
         self.layers = nn.Sequential(*layers)
 
     def forward(self, images: Tensor) -> Tensor:
         # Every second column: neighbours are nearly alike, and the step takes half the time.
-        rows = images[:, self.step // 2 :: self.step, None, ::2].contiguous(memory_format=torch.channels_last)
-        return self.layers(rows.float().sub_(160).div_(64))
+        rows = with_channels(images)[:, :, self.step // 2 :: self.step, None, ::2].flatten(1, 2)
+        rows = rows.contiguous(memory_format=torch.channels_last)
+        return self.layers(rows.to(torch.float32, copy=True).sub_(160).div_(64))
 
     def neck(self) -> nn.Module:
         return Pooling(self.channels, bottleneck=BOTTLENECK, maximum=True)

@@ -1,4 +1,4 @@
-"""The one contract of all networks: uint8 images -> features -> logits."""
+"""The one contract of all networks: images as stored -> features -> logits."""
 
 from typing import Any
 
@@ -11,7 +11,9 @@ class Network(nn.Module):
 
     def __init__(self, encoder: nn.Module, neck: Any, classes: int) -> None:
         super().__init__()
-        self.encoder, self.neck, self.width = encoder, neck, neck.width
+        self.encoder = encoder
+        self.neck = neck
+        self.width: int = neck.width
         self.head = nn.Linear(self.width, classes)
 
     def features(self, images: Tensor) -> Tensor:
@@ -30,12 +32,18 @@ class Pooling(nn.Module):
     def __init__(self, channels: int, *, bottleneck: int | None = None, maximum: bool = False) -> None:
         super().__init__()
         pooled = channels * (2 if maximum else 1)
-        self.maximum, self.width = maximum, bottleneck or pooled
+        self.maximum = maximum
+        self.width = bottleneck or pooled
         self.bottleneck = nn.Linear(pooled, bottleneck) if bottleneck else nn.Identity()
 
     def forward(self, maps: Tensor) -> Tensor:
         mean = maps.mean(dim=(2, 3))
         return self.bottleneck(torch.cat([mean, maps.amax(dim=(2, 3))], dim=1) if self.maximum else mean)
+
+
+def with_channels(images: Tensor) -> Tensor:
+    """Return (n, channels, y, x). The images of a store with one channel lack that axis."""
+    return images[:, None] if images.ndim == 3 else images
 
 
 def convolution(inputs: int, outputs: int, kernel: Any, *, stride: Any = 1, activation: Any = nn.ReLU) -> nn.Module:

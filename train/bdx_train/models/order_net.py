@@ -4,14 +4,15 @@ One small detector judges the lines of every fault, in every band and at every s
 looks like, but not which band one bearing rings in, nor that a fault is whatever shows no lines.
 """
 
-from collections.abc import Sequence
-
 import torch
 from torch import nn
 
 from bdx_prep.bearings import FAULTS
 from bdx_prep.support.errors import BdxError
 from bdx_prep.transforms.orders import AXES, RANGE_DB
+
+from .network import with_channels
+from .spec import ModelSpec
 
 _PER_FAULT = 8
 _NOISE_DB = 6.0  # most pixels of noise lie below this
@@ -28,15 +29,17 @@ class _Rising(nn.Linear):
 
 
 class OrderNet(nn.Module):
-    """`faults` holds the fault type of each class, in class order: normal, inner, outer, ball or cage."""
+    """`spec.faults` holds the fault type of each class, in class order: normal, inner, outer, ball or cage."""
 
     kinds: torch.Tensor
     siblings: torch.Tensor
 
-    def __init__(self, faults: Sequence[str]) -> None:
+    def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
+        faults = spec.faults
         known = (*FAULTS, "normal")
-        if unknown := [fault for fault in faults if fault not in known]:
+        unknown = [fault for fault in faults if fault not in known]
+        if unknown:
             raise BdxError(f"Order images need each class's fault type ({', '.join(known)}), not {unknown[0]!r}.")
         self.width = len(FAULTS) * _PER_FAULT
         self.detector = _Rising(AXES[2], _PER_FAULT)
@@ -48,10 +51,11 @@ class OrderNet(nn.Module):
         self.register_buffer("siblings", (kinds[:, None] == kinds).float().log(), persistent=False)
 
     def features(self, images: torch.Tensor) -> torch.Tensor:
-        """uint8 (n, 28, 36) -> (n, width): for each fault, the detector's best response over bands and slips."""
+        """Return (n, width): for each fault, the detector's best response over channels, bands and slips."""
         heights = (images.float() * (RANGE_DB / 255)).clamp(_NOISE_DB, _CLEAR_DB).sub(_NOISE_DB) / _UNIT_DB
-        combs = heights.reshape(-1, *AXES).transpose(3, 4)
-        return self.detector(combs).amax(dim=(2, 3)).relu().flatten(1)
+        channels = with_channels(images).shape[1]
+        combs = heights.reshape(-1, channels, *AXES).transpose(4, 5)
+        return self.detector(combs).amax(dim=(1, 3, 4)).relu().flatten(1)
 
     def classify(self, features: torch.Tensor) -> torch.Tensor:
         """(n, width) -> logits (n, classes)."""

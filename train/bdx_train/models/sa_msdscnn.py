@@ -9,9 +9,15 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from .network import Pooling, convolution
+from bdx_prep import BdxError
 
-STEM, WIDTH, OUTPUT = 16, 48, 96
+from ..settings import names
+from .network import Pooling, convolution, with_channels
+from .spec import ModelSpec
+
+STEM = 16
+WIDTH = 48
+OUTPUT = 96
 
 
 class SpatialAttention(nn.Module):
@@ -48,7 +54,8 @@ class Strips(nn.Module):
 
 def _band(taps: Tensor, size: int) -> Tensor:
     """Return (channels, size, size), whose [c, i, j] weighs input i in output j."""
-    places, kernel = torch.arange(size, device=taps.device), taps.shape[1]
+    places = torch.arange(size, device=taps.device)
+    kernel = taps.shape[1]
     lags = (places[:, None] - places + kernel // 2).reshape(-1)
     return (taps @ (torch.arange(kernel, device=taps.device)[:, None] == lags).to(taps.dtype)).reshape(-1, size, size)
 
@@ -74,23 +81,38 @@ class MultiScale(nn.Module):
 
 
 class SaMsdscnn(nn.Module):
-    def __init__(self, kernels: Sequence[int], *, attention: bool = True, separable: bool = True) -> None:
+    def __init__(self, spec: ModelSpec, *, attention: bool = True, separable: bool = True) -> None:
         super().__init__()
         attend = SpatialAttention if attention else nn.Identity
         self.channels = OUTPUT
         self.layers = nn.Sequential(
-            convolution(1, STEM, 3, stride=3, activation=nn.GELU),
+            convolution(spec.input_shape[0], STEM, 3, stride=3, activation=nn.GELU),
             convolution(STEM, WIDTH, 3, stride=3, activation=nn.GELU),
             convolution(WIDTH, WIDTH, 1, activation=nn.GELU),
             attend(),
-            MultiScale(kernels, separable=separable),
+            MultiScale(_kernel_sizes(spec.kernels), separable=separable),
             attend(),
             convolution(WIDTH, OUTPUT, 1, activation=nn.GELU),
             nn.MaxPool2d(2, ceil_mode=True),
         )
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.layers(images[:, None].float().div_(127.5).sub_(1))
+        return self.layers(with_channels(images).to(torch.float32, copy=True).div_(127.5).sub_(1))
 
     def neck(self) -> nn.Module:
         return Pooling(self.channels)
+
+
+def without_attention(spec: ModelSpec) -> SaMsdscnn:
+    return SaMsdscnn(spec, attention=False)
+
+
+def with_full_convolutions(spec: ModelSpec) -> SaMsdscnn:
+    return SaMsdscnn(spec, separable=False)
+
+
+def _kernel_sizes(listed: str) -> list[int]:
+    sizes = [int(size) if size.isdecimal() else 0 for size in names(listed)]
+    if not sizes or not all(size % 2 and size < 100 for size in sizes):
+        raise BdxError(f"--kernels takes odd sizes under 100, such as 11,21, not {listed!r}.")
+    return sizes

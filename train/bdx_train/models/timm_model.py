@@ -11,7 +11,9 @@ from torch.nn import functional
 
 from bdx_prep import BdxError
 
-from .network import Pooling
+from .network import Pooling, with_channels
+from .registry import MODELS
+from .spec import ModelSpec
 
 BOTTLENECK = 256
 ALIASES = {"mobilenet": "mobilenetv2_100"}
@@ -21,16 +23,20 @@ class TimmModel(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, name: str, *, shape: tuple[int, int], weights: str | None) -> None:
+    def __init__(self, spec: ModelSpec, *, weights: str | None) -> None:
         """`weights` is a file, "none" for random weights, or "imagenet" or None to download the published ones."""
         super().__init__()
-        self.shape, self.model = shape, _create(ALIASES.get(name, name), weights, shape)
+        sensors, height, width = spec.input_shape
+        self.shape = (spec.image_size or height, spec.image_size or width)
+        # One channel is repeated over the three colours. For several, timm spreads the first layer's weights.
+        self.model = _create(ALIASES.get(spec.name, spec.name), weights, self.shape, sensors if sensors > 1 else 3)
         self.channels = self.model.num_features
         for key in ("mean", "std"):
-            self.register_buffer(key, 255 * torch.tensor(self.model.pretrained_cfg[key]).view(1, -1, 1, 1))
+            levels = 255 * torch.tensor(self.model.pretrained_cfg[key]).view(1, -1, 1, 1)
+            self.register_buffer(key, levels if sensors == 1 else levels.mean(dim=1, keepdim=True))
 
     def forward(self, images: Tensor) -> Tensor:
-        grey = images[:, None].float()
+        grey = with_channels(images).float()
         if grey.shape[2:] != self.shape:
             grey = functional.interpolate(grey, self.shape, mode="bilinear", antialias=True)
         maps = self.model.forward_features(
@@ -44,11 +50,14 @@ class TimmModel(nn.Module):
         return Pooling(self.channels, bottleneck=BOTTLENECK)
 
 
-def _create(name: str, weights: str | None, shape: tuple[int, int]) -> Any:
+def _create(name: str, weights: str | None, shape: tuple[int, int], channels: int) -> Any:
     if not timm.is_model(name):
         near = ", ".join(difflib.get_close_matches(name, timm.list_models())) or "resnest50d, resnet50, vgg16"
-        raise BdxError(f"Unknown backbone {name!r}. Choose one of ours (see --help) or of timm's, such as {near}.")
-    options: dict[str, Any] = {"pretrained": weights != "none", "num_classes": 0}
+        raise BdxError(
+            f"Unknown backbone {name!r}. Choose from {', '.join(MODELS)}, or from timm's, such as {near}. "
+            "Load one of your own with --plugin."
+        )
+    options: dict[str, Any] = {"pretrained": weights != "none", "num_classes": 0, "in_chans": channels}
     if weights and weights not in ("none", "imagenet"):
         if not Path(weights).is_file():
             raise BdxError(f"--weights {weights} is not a file.")

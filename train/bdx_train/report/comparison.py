@@ -16,11 +16,10 @@ from bdx_prep.support.terminal import log
 
 from ..runs import RunFolder, folder_name, is_remote
 from ..runs.layout import PAGE
-from ..training.settings import INCIDENTAL
 from .table import Entry, ResultTable, Score
 
 SCORES = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "forecast": "Forecast accuracy, without target labels"}
-_APART = (*INCIDENTAL, "seed", "store", "tgt_store", "src", "tgt", "cond", "protocol", "preset")
+_APART = ("method", "seed", "store", "tgt_store", "src", "tgt", "cond", "protocol", "preset")
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ def data_name(run: RunFolder) -> str:
 
 def _setup(run: RunFolder) -> dict[str, Any]:
     """Return what decides a result beside its table, task, method and seed."""
-    setup = {name.rstrip("_"): value for name, value in vars(run.config.settings).items() if name not in _APART}
+    setup = {name.rstrip("_"): value for name, value in run.config.identity.items() if name not in _APART}
     # Each seed may start from a pre-trained run of its own, so those are told apart by their settings too.
     parent = RunFolder.peek(Path(setup["from"])) if setup["from"] and not is_remote(setup["from"]) else None
     if parent and not parent.config.settings.from_:

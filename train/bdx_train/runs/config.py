@@ -9,14 +9,13 @@ from bdx_prep.support.text_layout import TextLayout
 from bdx_prep.transforms import LONGEST
 
 from ..data.provenance import Seen
-from ..training.settings import INCIDENTAL, TrainSettings
+from ..models.spec import ModelSpec
+from ..settings import Regime, TrainSettings, run_identity
 
 if TYPE_CHECKING:
     from bdx_prep import Store
 
 FORMAT_VERSION = 2
-
-_LARGEST_SIDE = 4096  # pixels
 
 
 @dataclass(frozen=True)
@@ -28,23 +27,6 @@ class StoreReference:
     @classmethod
     def of(cls, store: "Store") -> "StoreReference":
         return cls(store.url, store.dataset, store.identity)
-
-
-@dataclass(frozen=True)
-class ModelSpec:
-    """All that rebuilds the network."""
-
-    name: str
-    faults: list[str | None]  # one for each class
-    image_shape: list[int]
-    image_size: int | None
-    kernels: str
-    inception: bool
-
-    def __post_init__(self) -> None:
-        sides = [*self.image_shape, *([] if self.image_size is None else [self.image_size])]
-        if not all(1 <= side <= _LARGEST_SIDE for side in sides):
-            raise ValueError(f"an image's sides cannot be {sides}")
 
 
 @dataclass(frozen=True)
@@ -118,6 +100,9 @@ class RunConfig:
     Attributes:
         format_version: Of the run folder.
         method: The name of the training objective.
+        regime: Which windows had labels.
+        options: The method's own.
+        plugins: What --plugin takes to load the user's code behind the run. It is shown, and never imported.
         settings: With the preset's values filled in.
         classes: The network's outputs, in order.
         faults: Each class's fault type, "normal" included, where it is known.
@@ -134,6 +119,9 @@ class RunConfig:
 
     format_version: int = FORMAT_VERSION
     method: str
+    regime: Regime
+    options: dict[str, bool | int | float | str | None] = field(default_factory=dict)
+    plugins: list[str] = field(default_factory=list)
     settings: TrainSettings
     classes: list[str]
     faults: list[str | None]
@@ -156,8 +144,7 @@ class RunConfig:
             raise ValueError("versions.bdx is missing")
 
     @property
-    def identity(self) -> object:
+    def identity(self) -> dict[str, Any]:
         """All that tells a run from another one."""
-        names = [setting.name for setting in fields(self.settings) if setting.name not in INCIDENTAL]
-        settings = {name: getattr(self.settings, name) for name in names}
-        return [self.method, settings, self.store.identity, self.tgt_store.identity]
+        stores = {"store": self.store.identity, "tgt_store": self.tgt_store.identity}
+        return run_identity(self.method, self.settings, self.options, **stores)

@@ -15,7 +15,7 @@ from bdx_prep.support.tables import read_csv
 
 from ..data.provenance import Seen
 from ..evaluation.metrics import Metrics
-from ..training.settings import SUPERVISED
+from ..settings import Regime
 from . import layout, lineage
 from .config import RunConfig
 
@@ -60,7 +60,7 @@ class RunFolder:
     @property
     def fell_back(self) -> bool:
         """Whether the run was asked to adapt to its target, and trained on the source alone."""
-        asked_to_adapt = self.config.method not in (*SUPERVISED, "source-only")
+        asked_to_adapt = self.config.regime is Regime.ADAPTATION
         return asked_to_adapt and not self.metrics.adapted
 
     @property

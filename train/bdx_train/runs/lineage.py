@@ -7,7 +7,7 @@ from pathlib import Path
 from bdx_prep.support.terminal import log
 
 from ..data.provenance import Seen, inherit
-from ..training.settings import names
+from ..settings import Regime, names
 from . import layout
 from .config import KnownRecording, LabelledConditions, RunConfig
 
@@ -21,7 +21,7 @@ def labels_seen(folder: Path, config: RunConfig, descendants: Set[Path] = frozen
         return list(config.labels_seen or ())
     settings = config.settings
     own = _own(folder, config, config.labelled)
-    if config.method != "finetune" or settings.scratch:
+    if config.regime is not Regime.FEW_SHOT or settings.scratch:
         return own
     visited = {*descendants, folder.resolve()}
     parent = Path(settings.from_ or folder / layout.PRETRAINED)
@@ -36,7 +36,7 @@ def labels_seen(folder: Path, config: RunConfig, descendants: Set[Path] = frozen
 
 def _own(folder: Path, config: RunConfig, labelled: LabelledConditions) -> list[Seen]:
     """The recordings that gave validation windows are known by content, and the rest by their condition's name."""
-    is_finetuned = config.method == "finetune"
+    is_finetuned = config.regime is Regime.FEW_SHOT
     side = "target" if is_finetuned else "source"
     split = _LABELLED_SPLIT.get(config.settings.protocol)
     rows = layout.read_predictions(folder)

@@ -30,7 +30,6 @@ def pick_device(name: str) -> torch.device:
     problem = _gpu_problem(index)
     if problem:
         raise BdxError(f"--device {name} cannot be used: {problem} Or use --device cpu.")
-    torch.cuda.set_device(index)
     return torch.device("cuda", index)
 
 
@@ -87,8 +86,10 @@ class Graphed:
     """Calls `step` as it is a few times, then records it and replays the record: one launch instead of thousands."""
 
     def __init__(self, step: Callable[..., Tensor]) -> None:
-        self._step, self._calls = step, 0
-        self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        self._step = step
+        self._calls = 0
+        self._stream = torch.cuda.Stream()
+        self._graph = torch.cuda.CUDAGraph()
 
     def __call__(self, *inputs: Tensor) -> Tensor:
         self._calls += 1

@@ -1,8 +1,6 @@
-"""SGD with momentum and AdamW, with their schedules, on torch's fused kernels.
+"""SGD with momentum and AdamW from `torch.optim`, set up so that a step can be recorded in a CUDA graph."""
 
-`torch.optim` calls the same kernels but imports the compiler first, which would be a quarter of a compact run.
-"""
-
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +9,8 @@ from torch import Tensor, nn
 
 MOMENTUM = 0.9
 WARM_UP = 0.1
+# The name in a checkpoint -> the name in torch.
+_MOMENTS = {"sgd": {"momentum": "momentum_buffer"}, "adamw": {"mean": "exp_avg", "square": "exp_avg_sq"}}
 
 
 def schedule(kind: str, progress: np.ndarray) -> np.ndarray:
@@ -21,34 +21,37 @@ def schedule(kind: str, progress: np.ndarray) -> np.ndarray:
 
 
 class Optimiser:
-    """`groups` pairs parameters with their share of the learning rate. `state` is all that a checkpoint needs."""
+    """`groups` pairs parameters with their share of the learning rate. `state` is all that a checkpoint needs.
+
+    A graph replays addresses and not values. So each learning rate is a tensor that is changed in place, which torch's
+    fused kernels read on the device, and all state exists before the first step.
+    """
 
     def __init__(self, groups: Sequence[tuple[list[nn.Parameter], float]], *, kind: str, weight_decay: float) -> None:
-        self._groups, self._kind, self._decay = groups, kind, weight_decay
         weights = [weight for group, _ in groups for weight in group]
-        slots = ("momentum",) if kind == "sgd" else ("mean", "square")
-        self._moments = {weight: [torch.zeros_like(weight) for _ in slots] for weight in weights}
-        self.state = {"step": torch.zeros((), device=weights[0].device)}
+        device = weights[0].device
+        described = [
+            {"params": group, "share": share, "lr": torch.zeros((), device=device)} for group, share in groups if group
+        ]
+        self._torch: torch.optim.Optimizer
+        if kind == "sgd":
+            self._torch = torch.optim.SGD(described, momentum=MOMENTUM, weight_decay=weight_decay, fused=True)
+        else:
+            capturable = device.type == "cuda"
+            self._torch = torch.optim.AdamW(described, weight_decay=weight_decay, fused=True, capturable=capturable)
+        self.state = {"step": torch.zeros(len(weights), device=device)}
         for number, weight in enumerate(weights):
-            self.state |= {f"{slot}.{number}": value for slot, value in zip(slots, self._moments[weight], strict=True)}
+            self._torch.state[weight]["step"] = self.state["step"][number]
+            for ours, theirs in _MOMENTS[kind].items():
+                moment = torch.zeros_like(weight)
+                self._torch.state[weight][theirs] = moment
+                self.state[f"{ours}.{number}"] = moment
 
-    @torch.no_grad()
-    def step(self, rate: Tensor) -> None:
-        """Apply the gradients and clear them. `rate` is a tensor, so that a CUDA graph sees it change."""
-        self.state["step"] += 1
-        for group, share in self._groups:
-            weights: list[Tensor] = [weight for weight in group if weight.grad is not None]
-            if not weights:
-                continue
-            grads = [weight.grad for weight in weights if weight.grad is not None]
-            moments = [list(slot) for slot in zip(*(self._moments[weight] for weight in weights), strict=True)]  # type: ignore
-            common = {"lr": rate * share, "weight_decay": self._decay, "maximize": False}
-            if self._kind == "sgd":
-                fixed = {"momentum": MOMENTUM, "dampening": 0, "nesterov": False, "is_first_step": False}
-                torch._fused_sgd_(weights, grads, *moments, **common, **fixed)  # type: ignore
-            else:
-                steps = [self.state["step"]] * len(weights)
-                fixed = {"beta1": MOMENTUM, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
-                torch._fused_adamw_(weights, grads, *moments, [], steps, **common, **fixed)  # type: ignore
-            for weight in weights:
-                weight.grad = None
+    def step(self, learning_rate: Tensor) -> None:
+        """Apply the gradients and clear them."""
+        for group in self._torch.param_groups:
+            group["lr"].copy_(learning_rate * group["share"])
+        with warnings.catch_warnings():  # some steps always come before the recording
+            warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
+            self._torch.step()
+        self._torch.zero_grad()

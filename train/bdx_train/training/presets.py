@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from .settings import SUPERVISED, TrainSettings
+from ..methods.registry import MethodEntry
+from ..models.registry import network_for
+from ..settings import Regime, TrainSettings
 
 
 @dataclass(frozen=True)
@@ -16,35 +18,36 @@ class Recipe:
     encoder_share: float = 1.0  # of the learning rate, for the encoder of a timm model
     delay: float = 0.0  # the share of the steps before a method may trust the target's predictions
     balance: bool = False  # draw each labelled class equally often
+    separate_passes: bool = False  # give the source and the target batch statistics of their own
     shift: bool = False  # redraw each window at a random circular shift and polarity
 
 
-RECIPES = {
-    "paper": Recipe("resnest50d.in1k", 3000, 16, 0.01, "sgd", weight_decay=5e-4, balance=True),
+_TRANSFER = {
+    "paper": Recipe("resnest50d.in1k", 3000, 16, 0.01, "sgd", weight_decay=5e-4, balance=True, separate_passes=True),
     "compact": Recipe("compact", 300, 32, 0.003, encoder_share=0.1, delay=0.25),
-    "fit": Recipe("sa-msdscnn", 800, 16, 0.003, encoder_share=0.1),
-    "finetune": Recipe("sa-msdscnn", 80, 16, 0.003, encoder_share=0.1, shift=True),
 }
-FIRST_PAPER = ("spdsan", "rdsan")  # its system and its baseline
+# With labels of the tested condition, the presets differ in their network alone.
+_LABELLED = {
+    Regime.SUPERVISED: Recipe("sa-msdscnn", 800, 16, 0.003, encoder_share=0.1),
+    Regime.FEW_SHOT: Recipe("sa-msdscnn", 80, 16, 0.003, encoder_share=0.1, shift=True),
+}
 MANY_SAMPLES = 64  # beyond this, fine-tuning needs three times the steps to use them
-# Transforms whose images are not pictures have a network of their own.
-NETWORK_FOR = {"orders": "order-net", "angles": "angle-net"}
 
 
-def resolve(method: str, settings: TrainSettings, *, transform: str) -> tuple[TrainSettings, Recipe]:
+def resolve(method: MethodEntry, settings: TrainSettings, *, transform: str) -> tuple[TrainSettings, Recipe]:
     """Return the settings with every default filled in, and the recipe behind them."""
+    own_network = network_for(transform)
     preset = settings.preset
     if preset == "auto":
-        fits_a_picture = method in SUPERVISED and transform not in NETWORK_FOR
-        preset = "paper" if method in FIRST_PAPER or fits_a_picture else "compact"
-    recipe = RECIPES[method if method in SUPERVISED else preset]
+        preset = "compact" if own_network and method.regime in _LABELLED else method.preset
+    recipe = _LABELLED.get(method.regime) or _TRANSFER[preset]
     if (settings.samples or 0) > MANY_SAMPLES:
         recipe = replace(recipe, steps=3 * recipe.steps)
-    network = NETWORK_FOR.get(transform, "compact") if preset == "compact" else recipe.network
+    network = (own_network or "compact") if preset == "compact" else recipe.network
     resolved = replace(
         settings,
         preset=preset,
-        backbone=settings.backbone or ("resnet50.a1_in1k" if method == "rdsan" else network),
+        backbone=settings.backbone or method.backbone or network,
         steps=settings.steps or recipe.steps,
         batch=settings.batch or recipe.batch,
         learning_rate=settings.learning_rate or recipe.learning_rate,

@@ -1,0 +1,22 @@
+"""The options of the built-in methods. They are apart from the methods because the commands read them without torch."""
+
+from dataclasses import dataclass
+
+from bdx_prep.support.options import setting
+
+_WEIGHT = "The weight of the adaptation loss, beside the cross-entropy."
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    pass
+
+
+@dataclass(frozen=True)
+class WeightOptions:
+    weight: float = setting(1.0, _WEIGHT, within=(0, 1e6))
+
+
+@dataclass(frozen=True)
+class LmmdOptions:
+    weight: float = setting(0.5, _WEIGHT, within=(0, 1e6))

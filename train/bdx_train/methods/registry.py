@@ -1,0 +1,141 @@
+"""Methods by name, with all that a command must know of each before it loads torch."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from bdx_prep.support.errors import BdxError, choose
+from bdx_prep.support.options import flag, value_types
+from bdx_prep.support.plugins import Registry
+
+from ..models.registry import NECKS, resolved
+from ..settings import SETTINGS, VALUE_TYPES, Regime, check_values, refuse_unknown
+from .options import LmmdOptions, NoOptions, WeightOptions
+
+if TYPE_CHECKING:
+    from .base import Method
+
+M = TypeVar("M", bound="type[Method]")
+
+# Besides the settings, these are arguments of `train`, `sweep` or their commands.
+_TAKEN = ("method", "methods", "pairs", "seeds", "grid", "workers", "scheduler", "json", "as_json", "plugin", "help")
+
+
+@dataclass(frozen=True)
+class MethodEntry:
+    """A method's class, or "module:Class" where it is imported on first use. See `register_method` for the rest."""
+
+    definition: Any
+    summary: str
+    regime: Regime = Regime.ADAPTATION
+    options: type = NoOptions
+    preset: str = "compact"
+    backbone: str | None = None
+    neck: str | None = None
+    graph_safe: bool = True
+
+    def load(self) -> "type[Method]":
+        return resolved(self.definition)
+
+    @property
+    def option_names(self) -> list[str]:
+        return [item.name for item in fields(self.options)]
+
+    def checked_options(self, method: str, given: Mapping[str, Any]) -> Any:
+        """Return the method's options, with their defaults where none is given."""
+        refuse_unknown(given, self.option_names, taker=method)
+        options = self.options(**given)
+        check_values(options)
+        return options
+
+
+_HERE = "bdx_train.methods"
+_LMMD = MethodEntry(f"{_HERE}.lmmd:Lmmd", "Adapt to an unlabelled target, class by class.", options=LmmdOptions)
+_PLAIN = f"{_HERE}.base:Method"
+
+METHODS = Registry(
+    "method",
+    {
+        "lmmd": _LMMD,
+        "dan": MethodEntry(f"{_HERE}.dan:Dan", "Adapt by the MMD between the whole domains.", options=WeightOptions),
+        "daan": MethodEntry(
+            f"{_HERE}.daan:Daan", "Adapt against global and per-class discriminators.", options=WeightOptions
+        ),
+        "mran": MethodEntry(
+            f"{_HERE}.mran:Mran",
+            "Adapt four representations by class-conditional MMD.",
+            options=WeightOptions,
+            neck="inception",
+        ),
+        "spdsan": replace(_LMMD, summary="LMMD on ResNeSt-50, with its paper's recipe.", preset="paper"),
+        "rdsan": replace(
+            _LMMD, summary="The same on ResNet-50: that paper's baseline.", preset="paper", backbone="resnet50.a1_in1k"
+        ),
+        "source-only": MethodEntry(
+            _PLAIN, "The control: train on the source, test on the target.", Regime.GENERALISATION
+        ),
+        "fit": MethodEntry(_PLAIN, "Train and test on one condition.", Regime.SUPERVISED, preset="paper"),
+        "finetune": MethodEntry(
+            _PLAIN, "Pre-train on a source, then fine-tune on a few target windows.", Regime.FEW_SHOT, preset="paper"
+        ),
+    },
+)
+PRETRAINER = "fit"  # the method that trains a few-shot run's source model
+
+
+def register_method(
+    name: str,
+    *,
+    regime: str = "adaptation",
+    options: type = NoOptions,
+    preset: str = "compact",
+    backbone: str | None = None,
+    neck: str | None = None,
+    graph_safe: bool = False,
+) -> Callable[[M], M]:
+    """Return a decorator that makes a subclass of `Method` known to `train`, `sweep` and the command.
+
+    Args:
+        name: What to call it. The first line of the class's docstring is the command's help.
+        regime: Which windows have labels: "adaptation" (a labelled source and an unlabelled target),
+            "generalisation" (the source alone; the target is only tested), "supervised" (one condition) or
+            "few-shot" (a few windows of the target, after pre-training).
+        options: A frozen dataclass whose fields are numbers, strings or booleans with defaults. Each becomes a
+            keyword of `train` and an option of the command, and the method reads them as `self.options`.
+        preset: "compact" or "paper": the steps, the optimiser and the network, where a run does not choose.
+        backbone: A network to use in place of the preset's.
+        neck: "inception" pools the backbone's feature map as MRAN does. Default: the backbone's own pooling.
+        graph_safe: Whether a step may be recorded as a CUDA graph: it reads no value back from the device,
+            branches on none, and has the same shapes every time. Otherwise it runs eagerly.
+    """
+    if not isinstance(name, str):
+        raise BdxError('register_method needs a name, as in @register_method("mine").')
+    chosen_regime = choose("regime", regime, {item.value: item for item in Regime})
+    choose("preset", preset, dict.fromkeys(("compact", "paper")))
+    if neck is not None:
+        choose("neck", neck, NECKS)
+    _check_options(name, options)
+
+    def register(method: M) -> M:
+        from .base import Method
+
+        if not (isinstance(method, type) and issubclass(method, Method)):
+            raise BdxError(f"The method {name!r} must be a subclass of bdx_train.Method, and {method!r} is not.")
+        summary = (method.__doc__ or "").strip().partition("\n")[0]
+        entry = MethodEntry(method, summary, chosen_regime, options, preset, backbone, neck, graph_safe)
+        METHODS.add(name, entry, defined_by=method)
+        return method
+
+    return register
+
+
+def _check_options(method: str, options: Any) -> None:
+    is_frozen = isinstance(options, type) and is_dataclass(options) and options.__dataclass_params__.frozen  # type: ignore[attr-defined]
+    if not is_frozen:
+        raise BdxError(f"The options of {method} must be a class with @dataclass(frozen=True), not {options!r}.")
+    kinds = value_types(options)
+    for item in fields(options):
+        if item.name in _TAKEN or item.name in SETTINGS:
+            raise BdxError(f"{method} cannot have an option {flag(item.name)}, as bdx has one. Choose another name.")
+        if item.default is MISSING or kinds[item.name] not in VALUE_TYPES:
+            raise BdxError(f"The option {item.name} of {method} must be an int, float, str or bool, with a default.")
