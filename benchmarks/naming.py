@@ -8,7 +8,8 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -29,8 +30,9 @@ RIGS = ("CWRU", "HIT", "MFPT", "ADI", "IMS")
 RACES = ("inner", "outer")
 SPEED_ERROR = 0.03
 RAMP = 0.25
-CHOICES = [Thresholds(*values) for values in itertools.product((-24, -22.5, -21, -19.5, -18), (0, 1.5, 3), (0, 3, 6))]
-COST_OF_AN_ERROR = 2  # against a race fault that is not named
+COMB_CHOICES = list(itertools.product((-24, -22.5, -21, -19.5, -18), (0, 1.5, 3), (0, 6)))
+ECHO_CHOICES = (14, 16, 18, 20)
+WORTH = (1, -2, -2, 0.5)  # of each share that `outcomes` counts
 
 SKF_6205 = {"inner": 5.4152, "outer": 3.5848, "ball": 4.7135, "cage": 0.3983}
 ADI_BEARING = {"inner": 4.9484, "outer": 3.0516, "ball": 3.9805, "cage": 0.3814}
@@ -90,11 +92,12 @@ def examine(case: Case, rpm: float, **changes: object) -> Evidence:
 
 
 def outcomes(answers: Answers) -> np.ndarray:
-    """Count race faults named, faulty recordings with a wrong fault, and alarms: each as (hits, recordings)."""
+    """Count race faults named, wrong faults, alarms and ball faults named: each as (hits, recordings)."""
     named = [found.fault == case.truth for case, found in answers if case.truth in RACES]
     wrong = [bool(set(found.faults) - {case.truth}) for case, found in answers if case.truth != "normal"]
     alarms = [bool(found.faults or found.combs) for case, found in answers if case.truth == "normal"]
-    return np.array([(sum(marks), len(marks)) for marks in (named, wrong, alarms)])
+    balls = [found.fault == "ball" for case, found in answers if case.truth == "ball"]
+    return np.array([(sum(marks), len(marks)) for marks in (named, wrong, alarms, balls)])
 
 
 def share(hits: int, count: int) -> str:
@@ -117,7 +120,7 @@ def rig_table(answers: Answers, chosen: Mapping[str, Thresholds] | None = None) 
     for name, own in [*((rig, of_rig(answers, rig)) for rig in RIGS), ("All", answers)]:
         rows.append([name, *(share(*counts) for counts in outcomes(own)), ball_auroc(own)])
     rows.append(["Mean of the rigs", *(f"{mean:.1%}" for mean in mean_shares(answers, RIGS)), ""])
-    header = ["Rig", "Race faults named", "Wrong fault", "Alarm on healthy", "Ball AUROC"]
+    header = ["Rig", "Race faults named", "Wrong fault", "Alarm on healthy", "Ball faults named", "Ball AUROC"]
     if chosen:
         header.append("Chosen on the others (dB)")
         for row in rows:
@@ -132,26 +135,32 @@ def mean_shares(answers: Answers, rigs: Iterable[str]) -> np.ndarray:
 
 
 def left_out(trials: Sequence[tuple[Case, float]]) -> str:
-    """Judge each rig with the thresholds that do best on the other four."""
-    answers: dict[Thresholds, Answers] = {thresholds: [] for thresholds in CHOICES}
+    """Judge each rig with the thresholds that do best on the other four: those of the combs, then the bursts'."""
+    surveys = []
     for case, rpm in trials:
         steady = survey(case.channels, rate=case.rate, rpm=rpm, orders=case.orders, tolerance=RPM_TOLERANCE / 100)
-        surveyed = followed(steady, case.channels, rate=case.rate, orders=case.orders)
-        for thresholds in CHOICES:
-            sensors = [
-                judge(surveyed, axes, orders=case.orders, thresholds=thresholds) for axes in sensors_of(case.names)
-            ]
-            found = strongest(sensors)
-            answers[thresholds].append((case, Evidence(found.rpm, scores=found.scores, combs=found.combs)))
+        surveys.append((case, followed(steady, case.channels, rate=case.rate, orders=case.orders)))
+
+    @cache
+    def answers(thresholds: Thresholds) -> Answers:
+        judged = []
+        for case, surveyed in surveys:
+            sensors = sensors_of(case.names)
+            found = strongest([judge(surveyed, axes, orders=case.orders, thresholds=thresholds) for axes in sensors])
+            judged.append((case, Evidence(found.rpm, scores=found.scores, combs=found.combs)))
+        return judged
+
+    def best(choices: Sequence[Thresholds], rigs: Sequence[str]) -> Thresholds:
+        merits = np.array([mean_shares(answers(choice), rigs) @ WORTH for choice in choices])
+        tied = np.flatnonzero(merits > merits.max() - 1e-9)
+        return choices[tied[len(tied) // 2]]
+
     chosen = {}
     for rig in RIGS:
         others = [other for other in RIGS if other != rig]
-        merits = np.array(
-            [mean_shares(answers[t], others) @ (1, -COST_OF_AN_ERROR, -COST_OF_AN_ERROR) for t in CHOICES]
-        )
-        tied = np.flatnonzero(merits > merits.max() - 1e-9)
-        chosen[rig] = CHOICES[tied[len(tied) // 2]]
-    return rig_table([answer for rig in RIGS for answer in of_rig(answers[chosen[rig]], rig)], chosen)
+        of_combs = best([Thresholds(*values, echo_db=np.inf) for values in COMB_CHOICES], others)
+        chosen[rig] = best([replace(of_combs, echo_db=db) for db in ECHO_CHOICES], others)
+    return rig_table([answer for rig in RIGS for answer in of_rig(answers(chosen[rig]), rig)], chosen)
 
 
 def ramps(trials: Sequence[tuple[Case, float]], rng: np.random.Generator) -> str:

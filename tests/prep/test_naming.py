@@ -265,3 +265,22 @@ def test_ims_at_the_publishers_rate(real_data):
     found = [result.evidence for result in envelope_files(files, rate=20_000, rpm=2000, orders=orders)]
     assert [evidence.finding for evidence in found] == ["none", "outer", "outer"]
     assert [evidence.channel for evidence in found[1:]] == ["0", "0"]
+
+
+@pytest.mark.parametrize(("order", "finding"), [(ORDERS["ball"], "ball"), (4.2, "none"), (ORDERS["inner"], "none")])
+def test_a_ball_that_strikes_in_bursts_is_named(order, finding):
+    machine = Machine(seconds=6)
+    starts = machine.rng.uniform(0, machine.turns[-1] - 1, 60)
+    at = np.searchsorted(machine.turns, np.add.outer(starts, np.arange(3) / order).ravel())
+    train = np.bincount(at, minlength=len(machine.turns))
+    found = examine(machine.running() + np.convolve(train, 4 * machine.rng.standard_normal(12), "same"))
+    assert found.finding == finding
+    assert ("bursts" in (found.note or "")) == (finding == "ball")
+
+
+def test_a_skidding_cage_is_allowed_for_but_not_one_that_runs_ahead():
+    machine = Machine()
+    behind = examine(machine.running() + machine.impacts(0.97 * ORDERS["outer"]))
+    assert behind.finding == "outer"
+    assert "-3.0% off" in behind.note
+    assert examine(machine.running() + machine.impacts(1.03 * ORDERS["outer"])).finding == "unexplained"

@@ -30,24 +30,35 @@ def find_shaft(spectra: OrderSpectra, *, rpm: float, tolerance: float) -> Shaft 
     The first two harmonics count most. From the third on, a bearing's lines lie among the shaft's and would pull it.
     """
     peaks = _lines(spectra)
+    found = _agreed(peaks, turns=spectra.turns, tolerance=tolerance)
+    # Slip puts an induction motor's shaft just below the mains or a simple share of it, well within the tolerance.
+    hz = peaks.position / spectra.turns * rpm / 60
+    distance = np.abs(hz[:, None] / np.outer(MAINS, [1, 2]).ravel() - 1).min(axis=1)
+    hums = distance < MAINS_ERROR + peaks.error / peaks.position
+    # The mains modulates a machine at twice its frequency, so the first harmonic in an envelope is a shaft's.
+    is_first = np.rint(peaks.position / spectra.turns) == 1
+    if found is None or not hums.any() or (hums & is_first & (peaks.row == 1)).any():
+        return found
+    slipping = _agreed(Peaks(*(values[~hums] for values in peaks)), turns=spectra.turns, tolerance=tolerance)
+    is_better = slipping is not None and slipping.speed < found.speed - found.error and slipping.certainty > CERTAIN / 2
+    return slipping if is_better else found
+
+
+def _agreed(peaks: Peaks, *, turns: float, tolerance: float) -> Shaft | None:
     # With a wide tolerance, one line can be either of two harmonics.
-    shares = peaks.position[:, None] / (np.arange(1, _HARMONICS + 1) * spectra.turns)
+    shares = peaks.position[:, None] / (np.arange(1, _HARMONICS + 1) * turns)
     line, harmonics = np.nonzero(np.abs(shares - 1) <= tolerance + 0.03)
     peaks = Peaks(*(values[line] for values in peaks))
     harmonics += 1
-    speeds = peaks.position / (harmonics * spectra.turns)
+    speeds = peaks.position / (harmonics * turns)
     errors = WANDER + speeds * peaks.error / peaks.position
     possible = np.abs(speeds - 1) <= tolerance + errors
     if not possible.any():
         return None
     strengths = np.log(2 * peaks.height / _LINE) * possible
     weights = strengths / harmonics**2 * np.where(peaks.row == 0, 2, 1)
-    # A motor's slip puts its shaft just below the mains or a simple share of it, well within the tolerance.
-    hz = peaks.position / spectra.turns * rpm / 60
-    hums = np.abs(hz[:, None] / np.outer(MAINS, [1, 2]).ravel() - 1).min(axis=1) < errors + MAINS_ERROR
     agreement = np.exp(-0.5 * np.subtract.outer(speeds, speeds) ** 2 / np.add.outer(errors**2, errors**2))
-    tallies = agreement @ np.where(hums, weights / 10, weights)
-    agrees = agreement[np.where(possible, tallies, 0).argmax()]
+    agrees = agreement[np.where(possible, agreement @ weights, 0).argmax()]
     precision = agrees * weights / errors**2
     speed = np.average(speeds, weights=precision)
     error = np.sqrt(np.average(errors**2 + (speeds - speed) ** 2, weights=precision))

@@ -30,6 +30,8 @@ class Thresholds:
     narrow_db: float = 1.5
     # More below order 1.5, where the cage of a sound bearing often swells the noise.
     slow_db: float = 6.0
+    # The peak that a ball's bursts must make in the envelope's autocorrelation, over its robust standard deviation.
+    echo_db: float = 19.0
 
 
 class Lines:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dsp.shaft import CERTAIN, WANDER, Shaft
+from .bursts import find_echo
 from .combs import Lines, Thresholds
 from .result import FAINT, MASKED, Comb, Evidence
 from .survey import HARMONICS, SLIP, Survey
@@ -16,6 +17,9 @@ _UNSTATED = 1.5  # dB that a comb elsewhere must score: it was sought at many mo
 _TIE = 1.5  # dB
 _DISTINCT = 2.0  # dB above the combs nearby; slow knocks and surges of level fill every order alike
 _EVEN = 0.75  # of a comb's lines, for others to count as just as high
+_RESOLVED = 2.5  # bins between two lines
+_SKID = 0.04
+_SKID_COST = 5.0  # dB
 _SLOW = 1.5  # orders
 _NEARBY = 0.3  # orders; less than the cage's, which spaces the closest sidebands
 _IMPULSIVE = 12.0  # dB of the envelope's floor over that of steady noise
@@ -42,12 +46,13 @@ class _Judge:
         self.survey = survey
         self.axes = axes
         self.orders = orders
+        self.thresholds = thresholds
         self.shaft = survey.shaft or Shaft(1.0, survey.tolerance, 0.0, 0.0)
         turns = survey.spectra.turns
         # In these steps the last harmonic moves by one bin.
         step = 1 / (HARMONICS[-1] * turns)
         self.grid = np.arange(max(4 / turns, 0.25), survey.spectra.height.shape[-1] / turns / 3, step)
-        self.costs = {fault: self._cost(order) for fault, order in orders.items()}
+        self.costs = {fault: self._cost(fault) for fault in orders}
         least_cost = np.min([np.full(len(self.grid), np.inf), *self.costs.values()], axis=0)
         self.stated = np.isfinite(least_cost)
         self.preference = np.maximum(_STATED - least_cost, 0)
@@ -62,15 +67,23 @@ class _Judge:
             self.lines.strike_shaft(self.shaft)
         self.lines.strike_mains(survey.rpm)
 
-    def _cost(self, order: float) -> np.ndarray:
+    def _cost(self, fault: str) -> np.ndarray:
         """Return the dB that each comb loses as this fault's, for the speed that it implies. Out of reach is infinite.
 
         The shaft's lines may be another machine's, so a comb can overrule them as far as they are uncertain.
         """
+        order = self.orders[fault]
         slip = SLIP + 0.3 / (self.survey.spectra.turns * order)
         reachable = np.abs(self.grid / order - 1) <= self.survey.tolerance + slip
-        beyond = np.abs(self.grid / order / self.shaft.speed - 1) - slip - self.shaft.error
-        return np.where(reachable, self.shaft.certainty**2 / 10 * np.clip(beyond / 0.01, 0, 1), np.inf)
+        offset = self.grid / order / self.shaft.speed - 1
+        beyond = np.abs(offset) - slip - self.shaft.error
+        cost = np.where(reachable, self.shaft.certainty**2 / 10 * np.clip(beyond / 0.01, 0, 1), np.inf)
+        # Lightly loaded elements skid. The cage then lags, which slows every fault but the inner race's.
+        lag = offset if fault == "inner" else -offset
+        multiples = self.grid / self.shaft.speed
+        is_harmonic = np.abs(multiples - np.rint(multiples)) < 2 * self.shaft.error * multiples
+        skids = (lag > 0) & (lag < _SKID) & ~is_harmonic & (self.shaft.certainty > CERTAIN)
+        return np.where(skids, np.minimum(cost, _SKID_COST), cost)
 
     def _scores(self, *, struck: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Return every comb's amplitude in every row, and its score in its best row."""
@@ -79,6 +92,12 @@ class _Judge:
 
     def evidence(self) -> Evidence:
         found, scores, shown = self._explain()
+        bursts = None if found else self._bursts()
+        if bursts:
+            scores["ball"] = max(scores["ball"], bursts.score)
+        if bursts and bursts.score > 0:
+            found = [bursts]
+            shown = bursts
         named = [comb for comb in found if comb.faults]
         speed, speed_from = self._speed(named)
         rotation = self.survey.rotation
@@ -101,6 +120,8 @@ class _Judge:
                     Comb(comb.order / speed, comb.order * self.survey.rpm / 60, comb.score, spacing and spacing / speed)
                 )
         notes = self._notes(named, combs, speed_from)
+        if shown is bursts:
+            notes.append("The ball strikes in short bursts, which show in the autocorrelation and make no lines.")
         inconclusive = False
         if not found:
             note, inconclusive = self._set_aside(scores)
@@ -135,6 +156,7 @@ class _Judge:
         """Return the combs that count, each fault's score, and the comb whose band is to be shown."""
         found: list[_Found] = []
         scores: dict[str, float] = {}
+        in_a_row = False  # of lines near every shaft harmonic, where only an inner race can be told
         while True:
             amplitudes, heights = self._scores()
             named = {fault for comb in found for fault in comb.faults}
@@ -144,7 +166,8 @@ class _Judge:
             index = self._fundamental(amplitudes, int(np.argmax(heights + self.preference)))
             row = int(amplitudes[:, index].argmax())
             comb = self._named(_Found(self.lines.exact_order(row, self.grid[index]), row, float(heights[index])), index)
-            if self._is_unresolved(comb):
+            in_a_row = in_a_row or self._is_unresolved(comb)
+            if in_a_row and comb.score > 0 and "inner" not in comb.faults:
                 self.lines.strike_comb(self.grid[index])
                 continue
             counts = comb.score > (0 if comb.faults else _UNSTATED) and self._is_distinct(amplitudes[row], index)
@@ -155,6 +178,21 @@ class _Judge:
             found.append(comb)
             scores |= {fault: comb.score - 0.001 * rank for rank, fault in enumerate(comb.faults)}
             self.lines.strike_family(comb.order, shaft=self.shaft.speed)
+
+    def _bursts(self) -> _Found | None:
+        """Look for a ball's bursts in the three widest bands. Their peak is broad, so the speed must be known."""
+        is_known = self.shaft.certainty > CERTAIN or self.survey.tolerance <= SLIP
+        if "ball" not in self.orders or not is_known:
+            return None
+        rows = np.flatnonzero(np.arange(len(self.lines.height)) % len(self.survey.spectra.bands) < 3)
+        order = self.orders["ball"] * self.shaft.speed
+        echo = find_echo(self.lines.height[rows], self.lines.floor[rows], order=order, turns=self.lines.turns)
+        nearest = min(self.orders, key=lambda fault: abs(self.orders[fault] * self.shaft.speed / echo.order - 1))
+        if nearest != "ball" or echo.height <= 0:
+            return None
+        return _Found(
+            order, int(rows[echo.row]), float(20 * np.log10(echo.height)) - self.thresholds.echo_db, ("ball",)
+        )
 
     def _fundamental(self, amplitudes: np.ndarray, index: int) -> int:
         """Where a comb is only every k-th line of a denser one, as of a belt's knock or a rub, return the denser."""
@@ -209,7 +247,7 @@ class _Judge:
         if not comb.faults or "inner" in comb.faults:
             return False
         stated = self.orders[comb.faults[0]]
-        is_near = stated > _SLOW and abs(stated - round(stated)) < 0.15
+        is_near = stated > _SLOW and abs(stated - round(stated)) * self.lines.turns < _RESOLVED
         return is_near and self._beside(comb, comb.order / stated).max() > _EVEN
 
     def _is_distinct(self, amplitudes: np.ndarray, index: int) -> bool:
@@ -251,8 +289,14 @@ class _Judge:
             notes.append(f"The lines fit {' and '.join(named[0].faults)} equally. The exact speed may tell them apart.")
         if named and speed_from == "fault lines" and self.survey.tolerance:
             notes.append("No clear shaft line confirms the speed.")
+        if named and speed_from == "shaft lines":
+            offset = named[0].order / self.orders[named[0].faults[0]] / self.shaft.speed - 1
+            if abs(offset) > SLIP + self.shaft.error:
+                notes.append(
+                    f"The lines are {offset:+.1%} off their place: the bearing skids, or its geometry differs."
+                )
         if named and named[0].score < FAINT:
-            notes.append("Faint lines: an early fault, or a sound race shaken by damage elsewhere.")
+            notes.append("The signs are faint: an early fault, or a sound race shaken by damage elsewhere.")
         if combs:
             advice = "Check the speed and the bearing." if self.orders else "Give --orders or --geometry to name it."
             notes.append(f"Impacts repeat at {' and '.join(map(str, combs))}. {'' if named else advice}".strip())

@@ -18,7 +18,7 @@ MOST_TOLERANCE = 20.0  # percent; beyond it, a bearing's fault orders can be tak
 
 _USUAL_ORDER = 5.5  # stands for the highest fault order of a bearing that is not known
 _LEAST_TOP = 40.0  # orders; room for three lines of a comb that nobody stated
-_PLAIN_DRIFT = 1.03
+_PLAIN_DRIFT = 1.05  # the top speed over the lowest
 _AXIS = re.compile(
     r"(?<![a-z])(?:[xyz]|horizontal|vertical|axial|radial|tangential)(?![a-z])"  # a word of its own: "acc_x", "X (g)"
     r"|(?:(?<=acc)|(?<=accel)|(?<=vib)|(?<=\ba))[xyz](?![a-z])"  # or run together: "AccX", "ax"
@@ -81,12 +81,13 @@ def _is_sharper(tracked: Survey, steady: Survey, rpm_range: tuple[float, float])
     needed = 1.15 * (steady.shaft.sharpness if steady.shaft else 0) + 3
     if tracked.shaft is None or tracked.shaft.certainty < CERTAIN or tracked.shaft.sharpness < needed:
         return False
-    # Two close lines beat, which looks like a small wobble of the speed. Following that blurs the envelope's lines.
-    return high / low > _PLAIN_DRIFT or _concentration(tracked.spectra) > 1.3 * _concentration(steady.spectra)
+    # Two close lines beat, which looks like a wobble of the speed. Following that blurs the envelope's lines.
+    gain = _concentration(tracked.spectra) / _concentration(steady.spectra)
+    return gain > (0.75 if high / low > _PLAIN_DRIFT else 1.3)
 
 
 def _concentration(spectra: OrderSpectra) -> float:
-    return float(np.square(spectra.height).sum())
+    return float(np.square(spectra.height).sum()) + 1
 
 
 def unfit(samples: int, *, rate: float, rpm: float, orders: Mapping[str, float]) -> str | None:
