@@ -25,11 +25,11 @@ def trained(out: Path, **options) -> bdx_train.Run:
 def held_out(run: bdx_train.Run, raw: Path, store: bdx_prep.Store, condition: object) -> Iterator[tuple[str, str]]:
     """Yield the label and the outcome of the last 20% of each recording, which the run has not seen."""
     for row in store.recordings:
-        if row["condition"] == str(condition):
-            signal = bdx_prep.read(raw / row["file"], channel=row["asked_channel"], rate=row["original_rate"])
+        if row.condition == str(condition):
+            signal = bdx_prep.read(raw / row.file, channel=row.asked_channel, rate=row.original_rate)
             ending = replace(signal, samples=signal.samples[len(signal.samples) * 4 // 5 :])
-            (diagnosis,) = run.predict(ending, rpm=row["rpm"], orders=row["orders"])
-            yield row["label"], diagnosis.outcome
+            (diagnosis,) = run.predict(ending, rpm=row.rpm, orders=row.orders)
+            yield row.label, diagnosis.outcome
 
 
 def uestc_part(raw: Path, out: Path, rpm: int, labels: list[str]) -> bdx_prep.Store:

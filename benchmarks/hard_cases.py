@@ -35,7 +35,7 @@ def reduced(store: bdx_prep.Store, name: str, out: Path, keep) -> str:
     for number, row in enumerate(store.recordings):
         windows = store.signals(np.flatnonzero(store.recording == number))
         if count := keep(row):
-            np.save(out / name / f"{row['label']}_{row['condition']}.npy", windows[:, : store.hop].ravel()[:count])
+            np.save(out / name / f"{row.label}_{row.condition}.npy", windows[:, : store.hop].ravel()[:count])
     (out / f"{name}.yaml").write_text(
         f'{name}: {{raw: {name}, files: "{{label}}_{{condition}}.npy", rate: {store.rate}}}'
     )
@@ -43,14 +43,14 @@ def reduced(store: bdx_prep.Store, name: str, out: Path, keep) -> str:
 
 
 def unbalanced(store: bdx_prep.Store, out: Path, seeds: int, workers: int | None) -> None:
-    normal = {row["condition"]: row["samples"] for row in store.recordings if row["label"] == "normal"}
+    normal = {row.condition: row.samples for row in store.recordings if row.label == "normal"}
 
     def mostly_normal(row) -> int:
-        each = round(normal[row["condition"]] / DENSE_HOP / 9 / (len(store.classes) - 1))
-        return row["samples"] if row["label"] == "normal" else store.window + (each - 1) * DENSE_HOP
+        each = round(normal[row.condition] / DENSE_HOP / 9 / (len(store.classes) - 1))
+        return row.samples if row.label == "normal" else store.window + (each - 1) * DENSE_HOP
 
     targets = {
-        f"{MISSING} missing": reduced(store, "missing", out, lambda row: (row["label"] != MISSING) * 25_000),
+        f"{MISSING} missing": reduced(store, "missing", out, lambda row: (row.label != MISSING) * 25_000),
         "90% normal": reduced(store, "normal", out, mostly_normal),
     }
     options = {

@@ -7,7 +7,6 @@ recording. Only the folder in the runs' paths was changed.
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -52,9 +51,9 @@ def test_a_store_is_current_and_equals_a_new_build(name, caplog):
     assert difference.max() <= 1, "The images have changed: raise the transform's version."
 
 
-@pytest.mark.parametrize("change", [{"version": 2}, {"parameters": {"range_db": 30}}])
+@pytest.mark.parametrize("change", [("version", 9), ("parameters", {"range_db": 30})])
 def test_a_changed_definition_outdates_a_store_and_a_run(monkeypatch, change):
-    monkeypatch.setitem(transforms.TRANSFORMS, "orders", replace(transforms.TRANSFORMS["orders"], **change))
+    monkeypatch.setattr(transforms.TRANSFORMS["orders"], *change)
     with pytest.raises(BdxError, match="--overwrite"):
         bdx_prep.build("rig", transform="orders", out="orders.zarr")
     with pytest.raises(BdxError, match="Use the release that made it"):
@@ -127,10 +126,10 @@ def test_a_run_knows_the_labels_that_it_saw():
 
 
 def test_the_recorded_parameters_are_those_in_use():
-    recorded = transforms.describe("orders")
+    recorded = transforms.get_transform("orders").parameters
     assert (recorded["splits"], recorded["range_db"]) == (list(orders.SPLITS), orders.RANGE_DB)
     assert (recorded["harmonics"], recorded["slips"]) == (len(orders.HARMONICS), len(orders.SLIPS))
     assert recorded["largest_slip"] == orders.SLIPS[-1]
-    recorded = transforms.describe("angles")
+    recorded = transforms.get_transform("angles").parameters
     assert recorded["quarters"] == [list(band) for band in angles.BANDS]
     assert (recorded["degrees"], recorded["whitening_bins"]) == (angles.LAGS[[0, -1]].tolist(), angles.WHITENING_BINS)

@@ -1,3 +1,4 @@
+from .bearings import Bearing as Bearing
 from .bearings import fault_orders as fault_orders
 from .building.builder import build as build
 from .evidence import envelope as envelope
@@ -7,11 +8,19 @@ from .preview import save_preview as save_preview
 from .readers import Signal as Signal
 from .readers import read as read
 from .readers import read_all as read_all
+from .readers import read_channels as read_channels
+from .readers import register_reader as register_reader
+from .records import Recording as Recording
 from .store import Store as Store
 from .store import open_store as open_store
 from .support.columns import Columns as Columns
 from .support.errors import BdxError as BdxError
+from .support.plugins import load_plugin as load_plugin
 from .support.text_layout import TextLayout as TextLayout
+from .transforms import Preprocessor as Preprocessor
+from .transforms import Transform as Transform
+from .transforms import get_transform as get_transform
+from .transforms import register_transform as register_transform
 from .transforms.angles import angles as angles
 from .transforms.cwt import cwt as cwt
 from .transforms.gadf import gadf as gadf

@@ -64,8 +64,8 @@ def test_an_image_depends_on_neither_the_level_nor_the_batch():
 
 @pytest.mark.parametrize("name", ["hit", "hit-mfs"])
 def test_hit_is_built_as_angle_images(name):
-    transform = transforms.describe(catalog.load_entry(name).transform)
-    images = transforms.apply(transform, spall()[None], np.array([[900 / 60 / RATE]]))
+    transform = transforms.get_transform(catalog.load_entry(name).transform)
+    images = transform.apply(spall()[None], np.array([[900 / 60 / RATE]]))
     assert images.dtype == np.uint8
     assert images.shape[1:] == SHAPE == transforms.TRANSFORMS["angles"].shape
 

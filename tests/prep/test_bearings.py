@@ -1,5 +1,8 @@
+import pickle
+
 import pytest
 
+from bdx_prep import Bearing
 from bdx_prep.bearings import fault_orders
 from bdx_prep.support.errors import BdxError
 
@@ -29,3 +32,18 @@ def test_the_races_of_a_thrust_bearing_share_one_order():
 def test_impossible_geometry_is_refused(change, words):
     with pytest.raises(BdxError, match=words):
         fault_orders(**SKF_6205 | change)
+
+
+def test_a_bearing_is_a_checked_mapping_that_remembers_its_geometry():
+    sizes = {"balls": 9, "ball_diameter": 7.94, "pitch_diameter": 39.04}
+    bearing = Bearing.from_geometry(**sizes)
+    assert bearing == fault_orders(**sizes) == pickle.loads(pickle.dumps(bearing))
+    assert bearing.geometry.balls == 9
+    assert bearing.frequencies(1797)["outer"] == pytest.approx(107.36, abs=0.01)
+    assert Bearing({"outer": 3.5}).geometry is None
+
+
+@pytest.mark.parametrize("orders", [{}, {"race": 3.0}, {"inner": 0}, {"inner": "5.4"}, {"inner": float("nan")}, 5.4])
+def test_a_bearing_refuses_what_are_no_fault_orders(orders):
+    with pytest.raises(BdxError):
+        Bearing(orders)

@@ -1,3 +1,5 @@
+import dataclasses
+import inspect
 import json
 import os
 import shutil
@@ -9,7 +11,8 @@ from click.testing import CliRunner
 
 import bdx_prep
 from bdx_prep import BdxError, build
-from bdx_prep.building import builder
+from bdx_prep.building import builder, writing
+from bdx_prep.building.settings import BuildSettings
 from bdx_prep.cli import stores
 from bdx_prep.dsp.windows import count_windows
 from bdx_prep.support import parallel
@@ -40,17 +43,17 @@ def add_to_entry(text):
 
 @pytest.mark.parametrize(("transform", "hop"), [("cwt", 100), ("gadf", 700), ("stft", 10**12)])
 def test_every_window_is_the_slice_that_its_columns_name(pump, monkeypatch, transform, hop):
-    monkeypatch.setattr(builder, "_SPAN", 5000)
+    monkeypatch.setattr(writing, "_SPAN", 5000)
     store = pump(transform=transform, hop=hop)
     rows, every = [store.recordings[number] for number in store.recording], np.arange(len(store))
-    files = {row["file"]: np.load(f"raw/{row['file']}") for row in store.recordings}
-    windows = [files[row["file"]][start : start + 256] for row, start in zip(rows, store.offset, strict=True)]
+    files = {row.file: np.load(f"raw/{row.file}") for row in store.recordings}
+    windows = [files[row.file][start : start + 256] for row, start in zip(rows, store.offset, strict=True)]
     assert store.path == f"data/pump-{transform}.zarr"
     assert store.offset.tolist() == [start for x in files.values() for start in range(0, len(x) - 255, hop)]
     assert np.array_equal(store.signals(every), windows)
     assert np.array_equal(store.images(every), getattr(bdx_prep, transform)(windows))
     names = [f"{store.classes[a]}_{store.conditions[b]}.npy" for a, b in zip(store.label, store.condition, strict=True)]
-    assert names == [row["file"] for row in rows]
+    assert names == [row.file for row in rows]
     assert os.listdir("data") == [f"pump-{transform}.zarr"]
 
 
@@ -70,8 +73,8 @@ def test_processes_give_the_same_arrays_and_warnings(pump, reference, arrays, mo
     assert arrays(pump(workers=2)) == arrays(reference)
     Path("raw/outer_fast.npy").write_text("0.5\n0.7\n0.2\n0.9\n0.4\n0.3\n0.8\n0.6\n" * 50 + "\n0.1\n")
     Path("raw/outer_slow.npy").write_text("no samples")
-    skipped = pump(workers=2, skip_bad=True, overwrite=True).attributes["skipped"]
-    assert [row["file"] for row in skipped] == ["outer_slow.npy"]
+    skipped = pump(workers=2, skip_bad=True, overwrite=True).attributes.skipped
+    assert [row.file for row in skipped] == ["outer_slow.npy"]
     assert "outer_fast.npy: blank rows between the samples were skipped" in caplog.text
 
 
@@ -124,7 +127,7 @@ def test_bad_files_are_all_named_before_the_work_and_a_skip_is_recorded(pump):
     assert os.listdir("data") == []
 
     store = pump(max_windows=2, skip_bad=True)
-    assert (store.classes, len(store), len(store.attributes["skipped"])) == (["inner", "normal"], 8, 6)
+    assert (store.classes, len(store), len(store.attributes.skipped)) == (["inner", "normal"], 8, 6)
     assert pump(max_windows=2, skip_bad=True).identity == store.identity
     with pytest.raises(BdxError, match="6 of 10 files"):
         pump(max_windows=2)
@@ -137,9 +140,9 @@ def test_the_lowest_rate_wins_unless_its_file_is_left_out(pump):
     Path("datasets.yaml").write_text(f"pump:\n  raw: raw\n  window: 256\n  files:\n{files}")
     np.save("raw/short_slow.npy", noise(5, 200))
     store = pump(skip_bad=True, max_windows=1)
-    assert [(row["rate"], row["samples"]) for row in store.recordings] == [(8000, 5078), (8000, 12_656)]
+    assert [(row.rate, row.samples) for row in store.recordings] == [(8000, 5078), (8000, 12_656)]
     store = pump(skip_bad=True, max_windows=1, native_rate=True, overwrite=True)
-    assert [row["rate"] for row in store.recordings] == [16_000, 8000]
+    assert [row.rate for row in store.recordings] == [16_000, 8000]
 
 
 @pytest.mark.parametrize(
@@ -172,7 +175,7 @@ def test_the_command_ends_with_windows_per_class_and_condition(pump):
 
 def test_native_rate_gives_the_papers_table_2(real_data, tmp_path):
     store = build("cwru", raw=real_data / "cwru", out=tmp_path / "s", native_rate=True, max_windows=1)
-    ours = {(row["label"], int(row["condition"])): row["samples"] for row in store.recordings}
+    ours = {(row.label, int(row.condition)): row.samples for row in store.recordings}
     ours["normal", 3] = 485_643  # the publisher's 100.mat; a copy may be shorter
     found = {
         key: count_windows(samples, window=store.window, hop=store.hop) - TABLE_2[key[0]][key[1]]
@@ -190,3 +193,23 @@ def test_a_csv_conversion_gives_the_images_of_the_original(real_data, tmp_path, 
     mat, csv = build("mat", raw=real_data / "cwru"), build("csv", raw=real_data / "formats/cwru-csv")
     assert len(mat) == 241
     assert arrays(mat)["image"] == arrays(csv)["image"]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"hop": 1.5}, {"hop": "100"}, {"window": True}, {"skip_bad": "no"}, {"out": 3}, {"channels": 3}, {"channels": []}],
+)
+def test_an_argument_of_the_wrong_kind_is_named(pump, wrong):
+    with pytest.raises(BdxError, match=next(iter(wrong))):
+        pump(**wrong)
+
+
+def test_build_has_and_documents_each_option_of_the_command():
+    names = {field.name for field in dataclasses.fields(BuildSettings)}
+    assert set(inspect.signature(builder.build).parameters) == names | {"dataset"}
+    assert all(f"\n        {name}: " in builder.build.__doc__ for name in names)
+
+
+def test_build_takes_numpy_s_numbers_and_leaves_the_allocator_alone(pump, monkeypatch):
+    monkeypatch.setattr(parallel, "ctypes", None)
+    assert pump(hop=np.int64(5000), resample=np.float32(8000), transform="gadf").hop == 5000

@@ -12,7 +12,7 @@ import pytest
 import zarr
 
 from bdx_prep import BdxError, open_store
-from bdx_prep.building import builder
+from bdx_prep.building import writing
 from bdx_prep.store.draft import Draft
 from bdx_prep.store.shards import Sharded
 from bdx_prep.support.parallel import Workers
@@ -25,7 +25,7 @@ def bucket(s3):
 
 
 def test_a_worker_killed_in_the_middle_of_a_shard_changes_nothing(pump, scheduler, reference, arrays, monkeypatch):
-    task, killed = builder._shard_task, os.path.abspath("killed")
+    task, killed = writing._write, os.path.abspath("killed")
 
     def fatal_once(draft, sharded, shard, *rest):
         if shard == 1 and not os.path.exists(killed):
@@ -35,7 +35,7 @@ def test_a_worker_killed_in_the_middle_of_a_shard_changes_nothing(pump, schedule
             )
         return task(draft, sharded, shard, *rest)
 
-    monkeypatch.setattr(builder, "_shard_task", fatal_once)
+    monkeypatch.setattr(writing, "_write", fatal_once)
     assert arrays(pump(scheduler=scheduler)) == arrays(reference)
     with pytest.raises(ProcessLookupError):
         os.kill(int(Path(killed).read_text()), 0)

@@ -8,9 +8,11 @@ from matplotlib.figure import Figure
 
 from bdx_prep import build, transforms
 from bdx_prep.cli import main
-from bdx_prep.preview import MOST_CONDITIONS, caption, draw_image, draw_sheet, figure_style, save_figure
+from bdx_prep.plots.images import draw_image
+from bdx_prep.preview import MOST_ROWS, draw_sheet
 from bdx_prep.simulate import simulate_rig
 from bdx_prep.support.errors import BdxError
+from bdx_prep.support.figures import caption, figure_style, save_figure
 
 
 @pytest.fixture(scope="module")
@@ -24,13 +26,18 @@ def described(cells, transform="cwt"):
     """What a sheet asks of a store, with one window for each (label, condition, rate)."""
     return SimpleNamespace(
         dataset="rig",
-        transform=transforms.describe(transform),
+        transform=transforms.get_transform(transform),
         rate=12000,
         window=1200,
         classes=[label for label in dict.fromkeys(cell[0] for cell in cells) if label],
         conditions=list(dict.fromkeys(cell[1] for cell in cells)),
-        recordings=[{"label": label, "condition": name, "rate": rate, "windows": 1} for label, name, rate in cells],
-        images=lambda indices: np.zeros((1, 4, 4), np.uint8),
+        channels=1,
+        image_shape=(4, 4),
+        recordings=[
+            SimpleNamespace(label=label, condition=name, rate=rate, windows=1, channels=["x"])
+            for label, name, rate in cells
+        ],
+        images=lambda indices: np.zeros((len(indices), 4, 4), np.uint8),
     )
 
 
@@ -44,8 +51,8 @@ def texts(figure, path):
 def test_a_burst_is_drawn_at_its_time_and_frequency(name):
     time = np.arange(1024) / 20_000
     burst = np.sin(2 * np.pi * 2500 * time) * np.exp(-(((time - 0.015) / 0.003) ** 2))
-    transform = transforms.describe(name, scale="linear")
-    image = transforms.apply(transform, burst[None], None)[0]
+    transform = transforms.get_transform(name, scale="linear")
+    image = transform.apply(burst[None], None)[0]
     drawn = draw_image(Figure().subplots(), image, transform=transform, rate=20_000, window=1024)
     left, right, bottom, top = drawn.get_extent()
     y, x = (np.argwhere(image > 0.9 * image.max()).mean(axis=0) + 0.5) / 256
@@ -90,7 +97,7 @@ def test_recordings_at_their_own_rates_keep_their_own_axes():
 
 def test_a_sheet_says_what_it_leaves_out(caplog):
     sheet = draw_sheet(described([("a", str(n), 12000) for n in range(500)]))
-    assert len(sheet.axes) == MOST_CONDITIONS + 1
+    assert len(sheet.axes) == MOST_ROWS + 1
     assert "--cond" in caplog.text
 
 

@@ -99,7 +99,7 @@ def test_a_build_names_bad_signals_and_a_slow_shaft_and_mends_sentinels(tmp_path
     with pytest.raises(BdxError, match=r"normal_slow\.npy: A window of 3840 samples covers 0\.53 turns"):
         build("rig", **options)
     store = build("rig", skip_bad=True, **options)
-    assert {row["file"] for row in store.attributes["skipped"]} == {f"{name}.npy" for name in bad}
+    assert {row.file for row in store.attributes.skipped} == {f"{name}.npy" for name in bad}
     assert np.abs(store.signals(np.arange(len(store)))).max() < 3
 
 

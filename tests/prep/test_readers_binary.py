@@ -195,7 +195,7 @@ def test_stated_orders_reach_the_envelope_and_the_store(tmp_path, monkeypatch):
     assert envelope()["fault"] == "outer"
     assert set(envelope("--orders", "inner=15.2,outer=10.1,cage=1.12")["scores"]) == {"inner", "outer", "cage"}
     Path("datasets.yaml").write_text("rig: {raw: ., files: a.mat}")
-    assert build("rig", transform="stft", max_windows=1).recordings[0]["orders"] == pytest.approx(ORDERS)
+    assert build("rig", transform="stft", max_windows=1).recordings[0].to_json()["orders"] == pytest.approx(ORDERS)
 
 
 def element(kind, data):

@@ -283,9 +283,9 @@ def test_a_store_takes_each_part_as_a_recording(rig, monkeypatch, share):
     )
     rows = store.recordings
     assert (store.classes, store.conditions) == (["Normal", "inner", "outer"], ["1200", "1800"])
-    assert [row["label"] for row in rows] == ["Normal", "inner", "outer", None, None, None]
-    assert (rows[1]["fault"], rows[1]["severity"], rows[4]["rpm"]) == ("inner", "deep", 1800)
-    assert len({row["sha256"] for row in rows}) == 6
+    assert [row.label for row in rows] == ["Normal", "inner", "outer", None, None, None]
+    assert (rows[1].fault, rows[1].severity, rows[4].rpm) == ("inner", "deep", 1800)
+    assert len({row.sha256 for row in rows}) == 6
     np.testing.assert_allclose(store.signals([10])[0], read_all("raw/all.parquet")[5].samples[:1024], rtol=1e-6)
 
 
@@ -347,4 +347,4 @@ def test_init_takes_conditions_from_names_and_classes_from_a_column(tmp_path, mo
         table.write_csv(f"raw/rig_{rpm}rpm.csv", include_header=False)
     store = init_and_build("--names", "accel,k")
     assert store.counts() == {(label, name): 1 for label in CLASSES for name in ("900rpm", "1500rpm")}
-    assert {row["rpm"] for row in store.recordings} == {900, 1500}
+    assert {row.rpm for row in store.recordings} == {900, 1500}

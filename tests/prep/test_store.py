@@ -115,7 +115,7 @@ def test_a_missing_store_names_its_command_and_is_not_created(tmp_path, monkeypa
 
 def test_a_newer_format_is_refused(copy):
     root = json.loads((copy / "zarr.json").read_text())
-    root["attributes"]["format_version"] += 1
+    root["attributes"]["format_version"] = 3
     (copy / "zarr.json").write_text(json.dumps(root))
     with pytest.raises(BdxError, match="Upgrade bdx"):
         open_store(copy)

@@ -53,23 +53,23 @@ def test_the_file_agrees_with_predict(run, tmp_path):
     [("cwt", None, 1024), ("cwt", "linear", 301), ("stft", None, 2500), ("gadf", None, 1024), ("gadf", None, 301)],
 )
 def test_layers_make_the_stored_images(name, scale, length):
-    transform, windows = transforms.describe(name, scale=scale), awkward_windows(length)
+    transform, windows = transforms.get_transform(name, scale=scale), awkward_windows(length)
     ours = LAYERS[name](transform, length)(torch.from_numpy(windows)).numpy()
-    assert_same_images(ours, transforms.apply(transform, windows, None))
+    assert_same_images(ours, transform.apply(windows, None))
 
 
 @pytest.mark.parametrize(("name", "length"), [("orders", 4096), ("angles", 3001)])
 def test_envelope_layers_make_the_stored_images(name, length):
-    transform, windows = transforms.describe(name), awkward_windows(length)
-    lines = np.array([transforms.lines(name, rate=12_000, rpm=rpm, orders=ORDERS) for rpm in range(1200, 6000, 1000)])
+    transform, windows = transforms.get_transform(name), awkward_windows(length)
+    lines = np.array([transform.lines(rate=12_000, rpm=rpm, orders=ORDERS) for rpm in range(1200, 6000, 1000)])
     program = to_onnx(LAYERS[name](transform, length), length, needs=transforms.TRANSFORMS[name].needs, output="images")
     session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
     (ours,) = session.run(None, {"windows": windows, "lines": lines})
-    assert_same_images(ours, transforms.apply(transform, windows, lines))
+    assert_same_images(ours, transform.apply(windows, lines))
 
 
 def test_every_transform_can_be_exported():
-    assert LAYERS.keys() == transforms.TRANSFORMS.keys()
+    assert LAYERS.keys() == transforms.TRANSFORMS.built_in.keys()
 
 
 def test_export_never_replaces_another_kind_of_file(run):

@@ -232,7 +232,7 @@ def test_a_mostly_normal_target_is_left_alone(train, tmp_path):
 def test_unseen_bearings_are_held_out_and_scored(real_data, tmp_path):
     store = bdx_prep.build("cwru", raw=real_data / "cwru", transform="orders", out=tmp_path / "cwru.zarr")
     run = bdx_train.train("fit", store=store.path, cond="0,1,2,3", protocol="bearing", out=tmp_path / "run", steps=150)
-    labels = {row["file"]: row["label"] for row in store.recordings}
+    labels = {row.file: row.label for row in store.recordings}
     seen = {
         split: {labels[r["recording"]] for r in run.predictions() if r["split"] == split}
         for split in ("test", "validation")

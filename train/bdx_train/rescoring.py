@@ -38,7 +38,7 @@ def rescore(
         seed=own.seed,
     )
     opened = open_store(str(settings.store))
-    check_match(opened, vars(run.config.input), what=f"the run {run.path}")
+    check_match(opened, run.config.input.preprocessor, what=f"the run {run.path}")
     domain = select(opened, settings.cond, run.classes, by_fault=settings.protocol == "bearing")
     test = divide(domain, run.config.regime, settings).test
     if not len(test):

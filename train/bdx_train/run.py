@@ -104,13 +104,11 @@ class Run(RunFolder, Predictor):
     def _apply(self, windows: np.ndarray, lines: np.ndarray, *, threads: int) -> NetworkOutputs:
         import torch
 
-        from bdx_prep import transforms
-
         from .evaluation import inference
 
         if torch.get_num_threads() != threads:
             torch.set_num_threads(threads)
-        images = transforms.apply(self.config.input.transform, windows, lines)
+        images = self.config.input.preprocessor.images(windows, lines)
         features, logits = inference.infer(self.model, images)
         return NetworkOutputs(images, features, inference.probabilities(logits, self.calibration["temperature"]))
 

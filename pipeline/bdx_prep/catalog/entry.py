@@ -11,6 +11,7 @@ from .. import bearings
 from ..support.columns import Columns
 from ..support.errors import BdxError
 from ..support.text_layout import TextLayout
+from .source import channel_facts
 
 FAULTS = ("normal", *bearings.FAULTS)
 FIELDS = ("label", "condition", "rpm", "bearing")
@@ -147,6 +148,7 @@ class Facts(_Model):
     """What may be said of a whole entry, a condition, a class or a file. The later in that list wins."""
 
     channel: Text | None = None  # the readers take "2" for a column's name if one has it, else for its position
+    channels: Annotated[tuple[Text, ...], Field(min_length=1), BeforeValidator(_several)] | None = None
     rate: Rate | None = None
     rpm: Annotated[Positive, BeforeValidator(_rpm)] | None = None
     bearing: Text | None = None
@@ -159,6 +161,8 @@ class Facts(_Model):
 
     @model_validator(mode="after")
     def _check_facts(self) -> Self:
+        if self.channel and self.channels:
+            raise ValueError("give 'channel' or 'channels', not both")
         if self.orders and self.geometry:
             raise ValueError("give 'orders' or 'geometry', not both")
         if self.geometry and self.geometry.ball_diameter >= self.geometry.pitch_diameter:
@@ -174,10 +178,11 @@ class Facts(_Model):
             facts["layout"] = TextLayout(**self.layout.model_dump())
         if self.columns:
             facts["columns"] = Columns(**self.columns.model_dump())
-        if geometry := facts.pop("geometry", None):
-            from ..bearings import fault_orders
-
-            facts["orders"] = fault_orders(**geometry.model_dump())
+        if self.geometry:
+            del facts["geometry"]
+            facts["orders"] = bearings.fault_orders(**self.geometry.model_dump())
+        if self.channel or self.channels:  # either one replaces both of an earlier level
+            facts |= channel_facts(self.channels or [self.channel])
         return facts
 
 
@@ -247,7 +252,7 @@ class Entry(Facts):
 
     @model_validator(mode="after")
     def _check_entry(self) -> Self:
-        counts = Counter((item.file.casefold(), item.channel) for item in self.files)
+        counts = Counter((item.file.casefold(), item.channel or item.channels) for item in self.files)
         if twice := [file for (file, _), n in counts.items() if n > 1]:
             raise ValueError(f"'files' names {twice[0]!r} twice; remove one, or give each its own channel")
         return self

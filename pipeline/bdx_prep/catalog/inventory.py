@@ -9,8 +9,9 @@ from functools import partial
 from itertools import islice
 from logging import INFO, WARNING
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, TypeVar
 
+from ..records import Recording
 from ..support.errors import BdxError
 from ..support.folders import walk
 from ..support.names import brief, natural
@@ -21,6 +22,8 @@ from .loading import load_entries, shipped_path
 from .matching import NO_CONDITION, NO_LABEL, Match, match_files, without_excluded
 from .renamed import add_copies, add_numbered, own_channel
 from .source import Source
+
+Named = TypeVar("Named", Source, Recording)
 
 MAX_FILES = 500_000
 SUFFIXES = {".csv", ".dat", ".lvm", ".mat", ".npy", ".npz", ".tdms", ".tsv", ".uff", ".unv", ".wav", ".xls", ".xlsx"}
@@ -89,7 +92,8 @@ def _locate_under(entry: Entry, root: str) -> Inventory:
             differing.append(path)
         if PurePosixPath(path.casefold()).name != PurePosixPath(match.name.casefold()).name:
             renamed.append(f"{path} as {match.name}")
-            source = replace(source, channel=own_channel(entry, match, urls[path]) or source.channel)
+            if not source.channels:
+                source = replace(source, channel=own_channel(entry, match, urls[path]) or source.channel)
         sources.append(source)
 
     taken = {path for match in matches for path in match.paths}
@@ -232,13 +236,25 @@ def _spellings(names: Iterable[str | None], order: tuple[str, ...]) -> dict[str,
     return {name.casefold(): name for name in order or sorted(present, key=natural) if name in present}
 
 
-def settle_names(entry: Entry, rows: Sequence[dict[str, Any]]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Give each row's label, condition and bearing one spelling. Return the classes and the conditions, in order."""
-    orders = {"label": entry.classes, "condition": entry.conditions, "bearing": ()}
-    spelled = {key: _spellings((row[key] for row in rows), order) for key, order in orders.items()}
-    for row in rows:
-        row |= {key: names.get(row[key].casefold(), row[key]) for key, names in spelled.items() if row[key]}
-    return tuple(spelled["label"].values()), tuple(spelled["condition"].values())
+class Spellings:
+    """One spelling for the labels, conditions and bearings of some files or recordings."""
+
+    def __init__(self, entry: Entry, items: Sequence[Source | Recording]) -> None:
+        self._names = {
+            "label": _spellings((item.label for item in items), entry.classes),
+            "condition": _spellings((item.condition for item in items), entry.conditions),
+            "bearing": _spellings((item.bearing for item in items), ()),
+        }
+        self.classes = tuple(self._names["label"].values())  # in order
+        self.conditions = tuple(self._names["condition"].values())
+
+    def apply(self, item: Named) -> Named:
+        changes: dict[str, Any] = {}
+        for kind, names in self._names.items():
+            name = getattr(item, kind)
+            if name and names.get(name.casefold(), name) != name:
+                changes[kind] = names[name.casefold()]
+        return replace(item, **changes) if changes else item
 
 
 def check_unlabelled(entry: Entry, conditions: Sequence[str]) -> None:
@@ -249,9 +265,7 @@ def check_unlabelled(entry: Entry, conditions: Sequence[str]) -> None:
 
 
 def _inventory(entry: Entry, sources: list[Source], absent: list[str], differing: list[str]) -> Inventory:
-    names: list[dict[str, Any]] = [{"label": s.label, "condition": s.condition, "bearing": s.bearing} for s in sources]
-    classes, conditions = settle_names(entry, names)
+    spellings = Spellings(entry, sources)
     if not any(source.columns for source in sources):  # else the conditions are known only once the files are read
-        check_unlabelled(entry, conditions)
-    sources = [replace(source, **spelled) for source, spelled in zip(sources, names, strict=True)]
-    return Inventory(sources, absent, differing, classes, conditions)
+        check_unlabelled(entry, spellings.conditions)
+    return Inventory(list(map(spellings.apply, sources)), absent, differing, spellings.classes, spellings.conditions)

@@ -1,7 +1,7 @@
 """What is known about a file before it is read, and the recordings that it turns out to hold."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -32,29 +32,43 @@ class Source:
     layout: TextLayout | None = None
     columns: Columns | None = None
     file_sha256: str | None = None  # only where the file holds several recordings
+    channels: tuple[str, ...] | None = None  # two or more, in place of `channel`
     # What the catalogue says of a recording whose columns give it this label, condition, rpm or bearing.
     with_fields: Callable[[Mapping[str, str]], "Source"] | None = field(default=None, repr=False, compare=False)
 
     def stated(self) -> dict[str, Any]:
-        """Return what a store keeps of this, ready for JSON. The rarer keys are there only if they are set."""
+        """Return what a store's identity depends on, ready for JSON. The rarer keys are there only if they are set."""
         rare = {
             "layout": self.layout and self.layout.stated(),
             "columns": self.columns and self.columns.stated(),
             "file_sha256": self.file_sha256,
+            "channels": self.channels,
         }
         usual = {key: value for key, value in vars(self).items() if key not in (*rare, "url", "with_fields")}
         return usual | {key: value for key, value in rare.items() if value}
 
-    def recordings(self) -> list[tuple["Source", "Signal"]]:
-        """Read the file. Return each recording in it, with a `Source` that holds all that is known of it."""
-        from ..readers import read_all
+    @property
+    def asked_channels(self) -> tuple[str | int, ...]:
+        return self.channels or (() if self.channel is None else (self.channel,))
 
-        signals = read_all(self.url, channel=self.channel, rate=self.rate, layout=self.layout, columns=self.columns)
+    def with_channels(self, names: Sequence[str]) -> "Source":
+        return replace(self, **channel_facts(names))
+
+    def recordings(self) -> list[tuple["Source", list["Signal"]]]:
+        """Read the file. Return each recording in it: all that is known of it, and its channels."""
+        from ..readers import read_all, read_channels
+
+        how: dict[str, Any] = {"rate": self.rate, "layout": self.layout, "columns": self.columns}
+        if self.channels:
+            recordings = read_channels(self.url, channels=self.channels, **how)
+        else:
+            recordings = [[signal] for signal in read_all(self.url, channel=self.channel, **how)]
         found = []
-        for signal in signals:
-            source = self.of_part(signal)
-            source = replace(source, rpm=source.rpm or signal.rpm, orders=source.orders or signal.orders)
-            found.append((source, replace(signal, rate=source.rate or signal.rate)))
+        for signals in recordings:
+            first = signals[0]
+            part = self.of_part(first)
+            part = replace(part, rpm=part.rpm or first.rpm, orders=part.orders or first.orders)
+            found.append((part, [replace(signal, rate=part.rate or signal.rate) for signal in signals]))
         return found
 
     def of_part(self, signal: "Signal") -> "Source":
@@ -69,6 +83,11 @@ class Source:
             return source
         own_hash = recording_hash(self.sha256, signal)
         return replace(source, file=f"{self.file}[{part.name}]", sha256=own_hash, file_sha256=self.sha256)
+
+
+def channel_facts(names: Sequence[str | None]) -> dict[str, Any]:
+    """Return the `channel` and `channels` of a file. A list of one name means the same as that name."""
+    return {"channel": names[0], "channels": None} if len(names) == 1 else {"channel": None, "channels": tuple(names)}
 
 
 def recording_hash(file_hash: str, signal: "Signal") -> str:

@@ -2,6 +2,7 @@
 
 import click
 
+from ..support.plugins import plugin_option
 from ..support.terminal import Commands, version_option
 from . import envelope, init, inspect, listing, trend
 from .preview import preview
@@ -30,3 +31,8 @@ def main() -> None:
       bdx-prep init FOLDER             describe your own recordings, then: bdx-prep NAME
       bdx-prep DATASET --help          the options of a build
     """
+
+
+for _command in main.commands.values():
+    if _command not in (listing.list_datasets, verify):  # these read no recording and draw no image
+        plugin_option(_command)

@@ -7,12 +7,14 @@ import click
 
 from ..building.settings import BuildSettings
 from ..support.options import options
+from ..support.plugins import plugin_option
 from ..support.terminal import json_option
 from .summary import print_store
 
 
 @click.command()
 @options(BuildSettings)
+@plugin_option
 @json_option
 @click.pass_context
 def build(context: click.Context, /, as_json: bool, **settings: Any) -> None:
@@ -20,7 +22,9 @@ def build(context: click.Context, /, as_json: bool, **settings: Any) -> None:
     BuildSettings(**settings)  # a wrong value need not wait for the imports
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads slow the start-up
     from ..building import builder
+    from ..support.parallel import keep_freed_memory
 
+    keep_freed_memory()
     print_store(builder.build(str(context.info_name), **settings), as_json=as_json)
 
 

@@ -16,15 +16,18 @@ def print_store(store: "Store", *, as_json: bool = False) -> None:
     labels = [*store.classes, *([None] if any(label is None for label, _ in counts) else [])]
     if as_json:
         cells = [{"class": label, "condition": name, "windows": count} for (label, name), count in counts.items()]
-        print_json({"store": store.path, "windows": len(store), "counts": cells, **store.attributes})
+        print_json({"store": store.path, "windows": len(store), "counts": cells, **store.attributes.to_json()})
         return
     rows = [[label or "(unlabelled)", *(counts[label, name] for name in store.conditions)] for label in labels]
     totals = [sum(counts[label, name] for label in labels) for name in store.conditions]
     print_table(["class \\ condition", *store.conditions], [*rows, ["(all)", *totals]])
-    notes = [f"{len(names)} {key}" for key in ("absent", "differing", "skipped") if (names := store.attributes[key])]
-    rates = " and ".join(f"{rate:g}" for rate in sorted({row["rate"] for row in store.recordings}))
+    attributes = store.attributes
+    files = {kind: len(getattr(attributes, kind)) for kind in ("absent", "differing", "skipped")}
+    notes = [f"{count} {kind}" for kind, count in files.items() if count]
+    rates = " and ".join(f"{rate:g}" for rate in store.preprocessor.rates)
+    channels = f"{store.channels} channels of " if store.channels > 1 else ""
     click.echo(
-        f"{store.path}: {len(store):,} {store.transform['name']} images of {store.window} samples at "
+        f"{store.path}: {len(store):,} {store.transform.name} images of {channels}{store.window} samples at "
         f"{rates} Hz, hop {store.hop}, from {len(store.recordings)} recordings"
         + (f" (files: {', '.join(notes)})." if notes else ".")
     )

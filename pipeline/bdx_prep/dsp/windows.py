@@ -4,18 +4,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..support.errors import BdxError
-from ..transforms import LONGEST, SHORTEST
+from ..support.limits import LONGEST, SHORTEST
 
 MOST_UPSAMPLING = 64
 
 
 def resample(samples: np.ndarray, *, rate: float, to: float) -> np.ndarray:
-    """Return float32 samples at the rate `to`, through an anti-alias filter."""
+    """Return float32 samples, (length,) or (channels, length), at the rate `to`, through an anti-alias filter."""
     samples = np.asarray(samples, np.float32)
     if rate == to:
         return samples
     if to > MOST_UPSAMPLING * rate:
         raise BdxError(f"A rate of {rate:g} Hz is too far below {to:g} Hz to resample. Check that it is in Hz.")
+    if samples.ndim == 2:
+        return np.stack([resample(channel, rate=rate, to=to) for channel in samples])
     import soxr
 
     offset = np.float32(samples.mean(dtype=np.float64))  # a sensor's offset would ring at both ends
@@ -27,17 +29,23 @@ def count_windows(length: int, *, window: int, hop: int) -> int:
 
 
 def slice_windows(samples: np.ndarray, *, window: int, hop: int) -> np.ndarray:
-    """Return a view (n, window) of every whole window; window i starts at sample `i * hop`."""
-    if len(samples) < window:
-        raise BdxError(f"It is too short: {len(samples)} samples, and one window takes {window}.")
-    return np.lib.stride_tricks.sliding_window_view(samples, window)[::hop]
+    """Return a view of every whole window: (length,) -> (n, window), or (channels, length) -> (n, channels, window).
+
+    Window i starts at sample `i * hop`.
+    """
+    length = samples.shape[-1]
+    if length < window:
+        raise BdxError(f"It is too short: {length} samples, and one window takes {window}.")
+    windows = np.lib.stride_tricks.sliding_window_view(samples, window, axis=-1)[..., ::hop, :]
+    return windows.swapaxes(0, -2)
 
 
 def check_samples(samples: np.ndarray) -> None:
     """Refuse a recording that cannot be vibration: empty, non-finite or flat."""
     if not len(samples):
         raise BdxError("It holds no samples.")
-    low, high = samples.min(), samples.max()
+    low = samples.min()
+    high = samples.max()
     if not max(-low, high) < np.finfo(np.float32).max:
         bad = np.flatnonzero(~(np.abs(samples) < np.finfo(np.float32).max))
         raise BdxError(f"It has {len(bad)} missing or non-finite values, the first at sample {bad[0]}.")
@@ -59,5 +67,6 @@ def as_windows(windows: ArrayLike, *, shortest: int = SHORTEST) -> np.ndarray:
 
 def add_noise(windows: np.ndarray, *, snr: float | np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Add white Gaussian noise `snr` dB (one value, or one per window) below each window's power about its mean."""
-    level = windows.std(axis=1) * 10 ** (-np.asarray(snr, np.float32) / 20)
-    return windows + level[:, None] * rng.standard_normal(windows.shape, np.float32)
+    share = 10 ** (-np.asarray(snr, np.float32) / 20)
+    level = windows.std(axis=-1, keepdims=True) * share.reshape(-1, *[1] * (windows.ndim - 1))
+    return windows + level * rng.standard_normal(windows.shape, np.float32)

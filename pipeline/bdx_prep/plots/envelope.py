@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from ..evidence import Evidence, Examined, Trace
 from ..evidence.result import FAINT
 from ..evidence.survey import HARMONICS
-from ..preview import figure_style
+from ..support.figures import figure_style
 from ..support.terminal import progress
 from .page import embed_figure, write_page
 

@@ -3,7 +3,6 @@
 import base64
 import io
 import os
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..preview import colours, figure_style
+from ..support.figures import figure_style
 from ..support.outputs import write_output
+from ..transforms import Transform
+from .images import value_range
 
 _PLOTS = "bdx_prep.plots"
 
@@ -32,10 +33,16 @@ def embed_figure(figure: Figure) -> str:
     return _address("svg+xml", content)
 
 
-def embed_image(image: np.ndarray, transform: Mapping[str, Any]) -> str:
-    """Return a uint8 image, pixel for pixel and in its transform's colours, as an address for <img>."""
-    content, picture = io.BytesIO(), Image.fromarray(image)
-    picture.putpalette(matplotlib.colormaps[colours(transform)](np.arange(256), bytes=True)[:, :3].tobytes())
+def embed_image(image: np.ndarray, transform: Transform) -> str:
+    """Return an image, pixel for pixel and in its transform's colours, as an address for <img>.
+
+    Several channels lie one above the other.
+    """
+    if image.dtype != np.uint8:
+        image = np.rint(np.interp(image, value_range(image), (0, 255))).astype(np.uint8)
+    content = io.BytesIO()
+    picture = Image.fromarray(image.reshape(-1, image.shape[-1]))
+    picture.putpalette(matplotlib.colormaps[transform.colours](np.arange(256), bytes=True)[:, :3].tobytes())
     picture.save(content, "png")
     return _address("png", content)
 

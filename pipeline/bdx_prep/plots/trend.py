@@ -15,7 +15,7 @@ from ..history.alarm import LEARNING
 from ..history.findings import HEADER, growth_in_words, rows
 from ..history.operation import RUNNING, STOPPED
 from ..history.snapshots import read_evidence
-from ..preview import caption, figure_style
+from ..support.figures import caption, figure_style
 from .envelope import envelope_figure
 from .page import embed_figure, write_page
 

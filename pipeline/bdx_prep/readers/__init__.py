@@ -1,13 +1,11 @@
 """Any ordinary file to a `Signal` for each recording in it.
 
-`formats.READERS` lists the formats; each is one module with a `read`.
+`formats.READERS` lists the formats; each is one module with a `read`. `register_reader` adds others.
 """
 
 import logging
-import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from numbers import Real
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -21,8 +19,9 @@ from .contents import NO_VALUES, Column, Contents, Rate
 from .find import find_recordings
 from .formats import opened
 from .parts import Piece
+from .plugins import register_reader
 from .quantities import is_speed, is_vibration, names_speed
-from .results import GIVE_RATE, NO_RATE, Channel, Description, Part, Signal
+from .results import GIVE_RATE, NO_RATE, Channel, Description, Part, Signal, stack_channels
 
 __all__ = [
     "Channel",
@@ -36,14 +35,11 @@ __all__ = [
     "read",
     "read_all",
     "read_channels",
+    "register_reader",
+    "stack_channels",
 ]
 
 log = logging.getLogger("bdx")
-
-
-def _check_rate(rate: float | None) -> None:
-    if rate is not None and not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
-        raise BdxError(f"The rate must be a positive number of Hz, not {rate!r}.")
 
 
 def _clock_rates(clock: Sequence[Column], values: Sequence[np.ndarray]) -> list[Rate]:
@@ -125,7 +121,7 @@ def read_all(
     A table holds several where a label or run column changes, or where each row is a waveform. `columns` names such
     columns, if their names or values do not give them away. The other arguments are those of `read`.
     """
-    _check_rate(rate)
+    rates.check_rate(rate)
     with opened(str(path), layout) as contents:
         pieces = parts.split(contents, columns)
         every = parts.overview(pieces)
@@ -140,10 +136,31 @@ def read_all(
     return [signal for signal, _ in found]
 
 
+def _every_channel(
+    pieces: Sequence[Piece], every: Contents, channel: str | int | None, path: str | Path
+) -> list[Column]:
+    found = [column for column in every.columns if channels.role(column, every.columns) in ("signal", "constant")]
+    if channel is None and found and not every.unread:
+        return found
+    named = _choose(pieces, every, channel, path)
+    return [named, *(column for column in found if column is not named and names_speed(column.name, column.unit))]
+
+
+def _named(pieces: Sequence[Piece], every: Contents, names: Sequence[str | int], path: str | Path) -> list[Column]:
+    if isinstance(names, str):
+        raise BdxError(f"`channels` is a list of names, not {names!r}. Give one name as `channel`.")
+    chosen = [_choose(pieces, every, name, path) for name in names]
+    for column in chosen:
+        if chosen.count(column) > 1:
+            raise BdxError(f"the channels {', '.join(map(str, names))} take {column.name!r} twice. Name each once.")
+    return chosen
+
+
 def read_channels(
     path: str | Path,
     *,
     channel: str | int | None = None,
+    channels: Sequence[str | int] | None = None,
     rate: float | None = None,
     layout: TextLayout | None = None,
     columns: Columns | None = None,
@@ -151,20 +168,23 @@ def read_channels(
     """Read all channels of every recording in a file, from one parse. Most files hold one recording.
 
     Constant columns are among them, since a dead sensor gives one. With `channel`, a recording has that channel, and
-    after it any column of the shaft's speed. The arguments are those of `read_all`.
+    after it any column of the shaft's speed. With `channels`, it has exactly those, in that order. The other
+    arguments are those of `read_all`.
     """
-    _check_rate(rate)
+    rates.check_rate(rate)
     with opened(str(path), layout) as contents:
         pieces = parts.split(contents, columns)
         every = parts.overview(pieces)
-        chosen = [column for column in every.columns if channels.role(column, every.columns) in ("signal", "constant")]
-        if channel is not None or not chosen or every.unread:
-            named = _choose(pieces, every, channel, path)
-            chosen = [named, *(c for c in chosen if c is not named and names_speed(c.name, c.unit))]
+        chosen = _named(pieces, every, channels, path) if channels else _every_channel(pieces, every, channel, path)
         found = []
         for piece in pieces:
             by_name = {column.name: column for column in piece.contents.columns}
             own = chosen if len(pieces) == 1 else [by_name[c.name] for c in chosen if c.name in by_name]
+            if own and channels and len(own) < len(chosen):
+                lacking = [column.name for column in chosen if column.name not in by_name]
+                raise BdxError(
+                    f"one of its recordings lacks the channel {brief(lacking)}. Name only those that all have."
+                )
             if own:
                 found.append(_signals(piece, own, rate, str(path)))
     _warn(path, contents, (notice for recording in found for _, notice in recording))
@@ -220,7 +240,7 @@ def describe(
     columns: Columns | None = None,
 ) -> Description:
     """List a file's columns and say how it is read. Unlike `read`, this accepts several candidate channels."""
-    _check_rate(rate)
+    rates.check_rate(rate)
     with opened(str(path), layout) as contents:
         pieces = parts.split(contents, columns)
         every = parts.overview(pieces)

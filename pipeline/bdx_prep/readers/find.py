@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..support.errors import BdxError
 from ..support.folders import walk
+from .plugins import reader_for
 
 _NOT_RECORDINGS = re.compile(
     r"(\.|~\$).*|(readme|licen[cs]e|copying|changelog|citation|notes|makefile|(md5|sha\d*)sums|checksums)(\.\w+)?"
@@ -36,6 +37,8 @@ def _holds_samples(path: str) -> bool:
 
 def _is_passed_over(entry: os.DirEntry[str]) -> bool:
     if not entry.is_dir():
+        if reader_for(entry.name) and not entry.name.startswith("."):
+            return False
         if _NOT_RECORDINGS.fullmatch(entry.name):
             return True
         return entry.name.lower().endswith(".json") and not (entry.is_file() and _holds_samples(entry.path))

@@ -6,13 +6,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import IO
 
 from ..support.errors import BdxError
 from ..support.text_layout import TextLayout
 from .contents import SHORTEST_WAVEFORM, Contents, check_size, check_width
+from .plugins import reader_for
 
 # Reader module -> how its files begin. Any other file goes to `text`.
 READERS = {
@@ -50,7 +51,7 @@ def _local(name: str) -> Iterator[Path]:
     system, remote = fsspec.url_to_fs(name)
     check_size(system.size(remote) or 0)
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "recording")
+        copy = Path(folder, PurePosixPath(remote).name or "recording")  # a plug-in may go by the name
         system.get_file(remote, str(copy))
         yield copy
 
@@ -83,19 +84,24 @@ def _read(module: str, reader: ModuleType, path: Path, start: bytes, layout: Tex
     return reader.read(path, layout)
 
 
-def _contents(path: Path, layout: TextLayout | None) -> Contents:
-    status = path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise BdxError("it is a folder or a device, not a file. Name one recording.")
-    check_size(status.st_size)
+def _built_in(path: Path, size: int, layout: TextLayout | None) -> Contents:
     with path.open("rb", buffering=0) as file:
         start = file.read(4096)
-        module = "hdf5" if _has_user_block(file, status.st_size) else _format(start[:512])
+        module = "hdf5" if _has_user_block(file, size) else _format(start[:512])
     try:
         reader = import_module(f".{module}", __package__)
     except ModuleNotFoundError as error:
         raise BdxError(f'reading it needs {error.name}. In the checkout, run: pip install ".[formats]"') from error
-    contents = _read(module, reader, path, start, layout)
+    return _read(module, reader, path, start, layout)
+
+
+def _contents(name: str, path: Path, layout: TextLayout | None) -> Contents:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise BdxError("it is a folder or a device, not a file. Name one recording.")
+    check_size(status.st_size)
+    plugin = reader_for(name)
+    contents = plugin.contents(path) if plugin else _built_in(path, status.st_size, layout)
     if not contents.columns:
         raise BdxError(f"it holds no series of real numbers ({contents.how}). Save the signal as a vector or a column.")
     check_width(len(contents.columns))
@@ -107,7 +113,7 @@ def opened(name: str, layout: TextLayout | None = None) -> Iterator[Contents]:
     """Yield a file's contents. Whatever goes wrong until the block ends becomes one error that names the file."""
     try:
         with _local(name) as path:
-            yield _contents(path, layout)
+            yield _contents(name, path, layout)
     except BdxError as error:
         raise BdxError(f"{name}: {error}") from error
     except FileNotFoundError as error:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from numbers import Real
 
 import numpy as np
 
@@ -16,6 +17,11 @@ AGREEMENT = 0.01
 PLAUSIBLE_HZ = (99.0, 1e7)
 _BLOCK = 1 << 16
 _HALF_DAY = 43_200.0  # seconds
+
+
+def check_rate(rate: float | None) -> None:
+    if rate is not None and not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
+        raise BdxError(f"The rate must be a positive number of Hz, not {rate!r}.")
 
 
 class Refusal(Rate):

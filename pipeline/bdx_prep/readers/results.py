@@ -1,5 +1,6 @@
 """What `read` and `describe` return."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -49,6 +50,19 @@ class Signal:
         if self.rate is None:
             raise BdxError(f"{self.file}: {self.why_no_rate}. {GIVE_RATE}")
         return self.rate
+
+
+def stack_channels(signals: Sequence[Signal]) -> tuple[np.ndarray, float]:
+    """Return the samples of one recording, (length,) or (channels, length), and their rate in Hz."""
+    first, *others = signals
+    rate = first.known_rate()
+    for other in others:
+        if other.known_rate() != rate or len(other.samples) != len(first.samples):
+            raise BdxError(
+                f"{first.file}: its channel {first.channel} has {len(first.samples):,} samples at {rate:g} Hz, and "
+                f"{other.channel} {len(other.samples):,} at {other.rate:g} Hz. Name channels sampled together."
+            )
+    return np.stack([signal.samples for signal in signals]) if others else first.samples, rate
 
 
 @dataclass(frozen=True)

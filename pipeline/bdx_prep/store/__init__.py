@@ -1,16 +1,21 @@
 """The only package that knows the Zarr layout. This module reads a store; `draft` writes one."""
 
 import os
+import shlex
 from collections import Counter
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..records import Recording
 from ..support.errors import BdxError
 from ..support.parallel import Workers
+from ..transforms import TRANSFORMS, Preprocessor, Transform
 from . import layout
+from .attributes import Attributes
+
+__all__ = ["Attributes", "Store", "default_path", "open_store"]
 
 
 class Store:
@@ -22,27 +27,28 @@ class Store:
         attributes = layout.read_attributes(self._fs, self._root)
         if attributes is None:
             raise BdxError(f"There is no finished store at {path}. Build it with: {_build_command(self.path)}")
-        if attributes["format_version"] > layout.FORMAT_VERSION:
-            raise BdxError(f"{path} has store format {attributes['format_version']}. Upgrade bdx to read it.")
-        self.attributes: dict[str, Any] = attributes
+        self.attributes: Attributes = attributes
         self.url = layout.address(self._fs, self._root)
-        self.dataset: str = attributes["dataset"]
-        self.identity: str = attributes["identity"]
-        self.classes: list[str] = attributes["classes"]
-        self.conditions: list[str] = attributes["conditions"]
-        self.transform: dict[str, Any] = attributes["transform"]
-        self.recordings: list[dict[str, Any]] = attributes["recordings"]
-        self.rate: float = attributes["rate"]
-        self.window: int = attributes["window"]
-        self.hop: int = attributes["hop"]
-        self.image_shape: tuple[int, ...] = tuple(attributes["image_shape"])
+        self.dataset: str = attributes.dataset
+        self.identity: str = attributes.identity
+        self.classes: list[str] = attributes.classes
+        self.conditions: list[str] = attributes.conditions
+        self.recordings: list[Recording] = attributes.recordings
+        self.preprocessor: Preprocessor = attributes.preprocessor
+        self.transform: Transform = self.preprocessor.transform
+        self.rate: float = self.preprocessor.rate
+        self.window: int = self.preprocessor.window
+        self.hop: int = self.preprocessor.hop
+        self.channels: int = self.preprocessor.channels  # how many; each recording names its own
+        self.image_shape: tuple[int, ...] = self.preprocessor.image_shape
+        self.image_dtype: str = attributes.image_dtype
         self._arrays = layout.sharded(self._fs, self._root, attributes)
 
     def __len__(self) -> int:
         return self._arrays["image"].count
 
     def __repr__(self) -> str:
-        return f"<Store {self.path}: {len(self)} {self.transform['name']} images>"
+        return f"<Store {self.path}: {len(self)} {self.transform.name} images>"
 
     @cached_property
     def label(self) -> np.ndarray:
@@ -70,18 +76,26 @@ class Store:
         return dict(zip(layout.SHARDED, layout.read_column(self._fs, self._root, "checksum").T, strict=True))
 
     def images(self, indices: ArrayLike, *, out: np.ndarray | None = None) -> np.ndarray:
-        """Return uint8 (n, y, x). Consecutive indices are read together."""
+        """Return (n, y, x) or (n, channels, y, x), of `image_dtype`. Consecutive indices are read together."""
         return self._read("image", indices, out)
 
     def signals(self, indices: ArrayLike) -> np.ndarray:
-        """Return the float32 windows (n, samples) behind the images."""
+        """Return the float32 windows behind the images: (n, samples) or (n, channels, samples)."""
         return self._read("signal", indices, None)
+
+    def lines(self, indices: ArrayLike) -> np.ndarray:
+        """Return a row for each window, as `Transform.apply` takes them, for making its image again."""
+        return self._lines[self.recording[np.asarray(indices, np.int64)]]
+
+    @cached_property
+    def _lines(self) -> np.ndarray:
+        return np.array([recording.lines for recording in self.recordings], np.float64)
 
     def counts(self) -> Counter[tuple[str | None, str]]:
         """Return the number of windows of each (class, condition); the class of unlabelled windows is None."""
         counts: Counter[tuple[str | None, str]] = Counter()
-        for row in self.recordings:
-            counts[row["label"], row["condition"]] += row["windows"]
+        for recording in self.recordings:
+            counts[recording.label, recording.condition] += recording.windows
         return counts
 
     def is_whole(self) -> bool:
@@ -110,7 +124,8 @@ class Store:
         return None
 
     def _read(self, name: str, indices: ArrayLike, out: np.ndarray | None) -> np.ndarray:
-        array, wanted = self._arrays[name], np.asarray(indices, np.int64).ravel()
+        array = self._arrays[name]
+        wanted = np.asarray(indices, np.int64).ravel()
         if not len(wanted):
             return np.empty((0, *array.shape), array.dtype)
         if wanted.min() < 0 or wanted.max() >= len(self):
@@ -128,12 +143,8 @@ def default_path(dataset: str, transform: str) -> str:
 
 
 def _build_command(path: str) -> str:
-    from shlex import join
-
-    from ..transforms import TRANSFORMS
-
     dataset, _, transform = os.path.basename(path.rstrip("/")).removesuffix(".zarr").rpartition("-")
     if transform not in TRANSFORMS or not dataset:
-        return join(["bdx-prep", "DATASET", "--out", path])
+        return shlex.join(["bdx-prep", "DATASET", "--out", path])
     out = [] if path == default_path(dataset, transform) else ["--out", path]
-    return join(["bdx-prep", dataset, "--transform", transform, *out])
+    return shlex.join(["bdx-prep", dataset, "--transform", transform, *out])

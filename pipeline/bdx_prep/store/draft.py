@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from ..support.errors import BdxError
 from ..support.outputs import flush
 from ..support.terminal import log
 from . import layout
+from .attributes import Attributes
 from .lock import exclusive, lock_path
 from .shards import DamagedShardError, Sharded
 
@@ -39,7 +40,7 @@ class Draft:
     scratch: str  # for the builder's own files
     root: str  # the new store
 
-    def arrays(self, attributes: dict[str, Any]) -> dict[str, Sharded]:
+    def arrays(self, attributes: Attributes) -> dict[str, Sharded]:
         return layout.sharded(self.fs, self.root, attributes)
 
     def has_shards(self) -> bool:
@@ -60,7 +61,8 @@ class Draft:
     def check_space(self, size: int) -> None:
         """Refuse a store of `size` bytes that cannot fit on a local disk."""
         if layout.is_local(self.fs):
-            needed, free = size - self.fs.du(self.root), shutil.disk_usage(self.scratch).free
+            needed = size - self.fs.du(self.root)
+            free = shutil.disk_usage(self.scratch).free
             if needed > free:
                 raise BdxError(
                     f"{self.target} needs {needed / 1e9:.2f} GB and its disk has {free / 1e9:.2f} GB free. "
@@ -70,9 +72,10 @@ class Draft:
     def discard(self) -> None:
         _clear(self.fs, f"{self.target}.partial", keep=())
 
-    def publish(self, attributes: dict[str, Any], checksum: np.ndarray, confirm: Callable[[], None]) -> None:
+    def publish(self, attributes: Attributes, checksum: np.ndarray, confirm: Callable[[], None]) -> None:
         """Finish the new store and put it in the old one's place."""
-        fs, partial = self.fs, f"{self.target}.partial"
+        fs = self.fs
+        partial = f"{self.target}.partial"
         if not all(array.sizes_hold() for array in self.arrays(attributes).values()):
             raise BdxError(f"Shards are missing from {self.root}. Every worker must see the same storage as this host.")
         layout.write_metadata(fs, self.root, attributes, checksum)
@@ -117,7 +120,8 @@ def drafting(url: str, inputs: str) -> Iterator[tuple[Draft, Callable[[], None]]
     try:
         check_replaceable(fs, target)
         with exclusive(fs, target) as confirm:
-            if (names := _names(fs, partial)) and _MARK not in names:
+            names = _names(fs, partial)
+            if names and _MARK not in names:
                 raise BdxError(f"{partial} is in the way, and bdx did not make it. Move it, or choose another --out.")
             if _OLD in names and not fs.exists(target):  # killed between the two renames
                 os.rename(f"{partial}/{_OLD}", target)

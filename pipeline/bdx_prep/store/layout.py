@@ -15,41 +15,28 @@ from fsspec.implementations.local import LocalFileSystem
 
 from ..support import outputs
 from ..support.errors import BdxError
-from ..support.schema import NUMBER, first_flaw
-from ..transforms.migration import upgraded
+from .attributes import FORMAT_VERSION, Attributes
 from .shards import WINDOWS, Sharded
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
 
-FORMAT_VERSION = 1
 ROOT = "zarr.json"
-SHARDED = {"image": ("window", "y", "x"), "signal": ("window", "sample")}
+SHARDED = {"image": ("y", "x"), "signal": ("sample",)}  # their dimensions, after the window and any channel
 COLUMNS = ("label", "condition", "recording", "offset", "checksum")
 MEMBERS = (*SHARDED, *COLUMNS)
 MISSING = -2  # the fill value of the columns: no window has it, so a lost chunk cannot pass for class 0
 
 _CLOCK_TICK = 0.01  # seconds: files changed closer together than this may have the same time
-_POSITIVE = range(1, 2**62)
-_ATTRIBUTES = {
-    "format_version": int,
-    "dataset": str,
-    "identity": str,
-    "classes": [str],
-    "conditions": [str],
-    "transform": {"name": str},
-    "image_shape": [_POSITIVE],
-    "rate": NUMBER,
-    "window": _POSITIVE,
-    "hop": _POSITIVE,
-    "recordings": [{"file": str, "sha256": str, "label": str | None, "condition": str, "windows": int, "rate": NUMBER}],
-    "skipped": [{"file": str}],
-}
 
 
 class DamagedStoreError(BdxError):
     def __str__(self) -> str:
         return f"{self.args[0]}/{ROOT} is damaged ({self.args[1]}). Build the store again with --overwrite."
+
+
+class NewerStoreError(BdxError):
+    """The store's format is that of a later release."""
 
 
 def locate(url: str | os.PathLike[str]) -> tuple["AbstractFileSystem", str]:
@@ -73,15 +60,16 @@ def address(fs: "AbstractFileSystem", path: str) -> str:
     return path if is_local(fs) else fs.unstrip_protocol(path)
 
 
-def sharded(fs: "AbstractFileSystem", path: str, attributes: dict[str, Any]) -> dict[str, Sharded]:
-    count = sum(row["windows"] for row in attributes["recordings"])
+def sharded(fs: "AbstractFileSystem", path: str, attributes: Attributes) -> dict[str, Sharded]:
+    count = sum(recording.windows for recording in attributes.recordings)
+    image_dtype = np.dtype(attributes.image_dtype).newbyteorder("<").str
     return {
-        "image": Sharded(fs, f"{path}/image", count, tuple(attributes["image_shape"]), "u1"),
-        "signal": Sharded(fs, f"{path}/signal", count, (attributes["window"],), "<f4"),
+        "image": Sharded(fs, f"{path}/image", count, attributes.preprocessor.image_shape, image_dtype),
+        "signal": Sharded(fs, f"{path}/signal", count, attributes.preprocessor.signal_shape, "<f4"),
     }
 
 
-def read_attributes(fs: "AbstractFileSystem", path: str) -> dict[str, Any] | None:
+def read_attributes(fs: "AbstractFileSystem", path: str) -> Attributes | None:
     """Return the attributes of a finished store, or None where there is none."""
     try:
         content = fs.cat_file(f"{path}/{ROOT}")
@@ -99,17 +87,18 @@ def read_attributes(fs: "AbstractFileSystem", path: str) -> dict[str, Any] | Non
         raise DamagedStoreError(address(fs, path), "it is not the JSON that bdx wrote")
     version = attributes.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
-        return attributes  # its keys may be others
-    if flaw := first_flaw(attributes, _ATTRIBUTES):
-        raise DamagedStoreError(address(fs, path), flaw)
-    return attributes | {"transform": upgraded(attributes["transform"])}
+        raise NewerStoreError(f"{address(fs, path)} has store format {version}. Upgrade bdx to read it.")
+    try:
+        return Attributes.from_json(attributes)
+    except BdxError as error:
+        raise DamagedStoreError(address(fs, path), str(error)) from error
 
 
 def holds_store(fs: "AbstractFileSystem", path: str) -> bool:
     """Say whether a finished store of ours is there, damaged or not."""
     try:
         return read_attributes(fs, path) is not None
-    except DamagedStoreError:
+    except (DamagedStoreError, NewerStoreError):
         return True
 
 
@@ -162,37 +151,37 @@ def _opened(fs: "AbstractFileSystem", path: str, name: str) -> Iterator[Any]:
         raise BdxError(f"Array {path}/{name} is missing or damaged. Build the store again with --overwrite.") from error
 
 
-def write_metadata(fs: "AbstractFileSystem", path: str, attributes: dict[str, Any], checksum: np.ndarray) -> None:
+def write_metadata(fs: "AbstractFileSystem", path: str, attributes: Attributes, checksum: np.ndarray) -> None:
     """Write all but the shards. The attributes come last, since they mark a store as whole."""
     import zarr
     from zarr.codecs import Crc32cCodec
     from zarr.storage import MemoryStore
 
-    rows = attributes["recordings"]
-    recording = np.repeat(np.arange(len(rows), dtype=np.int32), [row["windows"] for row in rows])
-    classes = {None: -1} | {name: number for number, name in enumerate(attributes["classes"])}
-    conditions = {name: number for number, name in enumerate(attributes["conditions"])}
+    rows = attributes.recordings
+    recording = np.repeat(np.arange(len(rows), dtype=np.int32), [row.windows for row in rows])
+    classes = {None: -1} | {name: number for number, name in enumerate(attributes.classes)}
+    conditions = {name: number for number, name in enumerate(attributes.conditions)}
     columns = {
-        "label": np.array([classes[row["label"]] for row in rows], np.int32)[recording],
-        "condition": np.array([conditions[row["condition"]] for row in rows], np.int32)[recording],
+        "label": np.array([classes[row.label] for row in rows], np.int32)[recording],
+        "condition": np.array([conditions[row.condition] for row in rows], np.int32)[recording],
         "recording": recording,
-        "offset": (np.arange(len(recording)) - np.searchsorted(recording, recording)) * attributes["hop"],
+        "offset": (np.arange(len(recording)) - np.searchsorted(recording, recording)) * attributes.preprocessor.hop,
         "checksum": checksum.astype(np.int64),
     }
     files: dict[str, Any] = {}
-    stamp = {"creator": "bdx", "format_version": FORMAT_VERSION}
+    leading = ("window", "channel") if attributes.preprocessor.channels > 1 else ("window",)
     group = zarr.create_group(MemoryStore(files))
     common: dict[str, Any] = {"compressors": Crc32cCodec(), "chunk_key_encoding": {"name": "default", "separator": "."}}
     for name, array in sharded(fs, path, attributes).items():
         shapes: dict[str, Any] = {"chunks": (1, *array.shape), "shards": (WINDOWS, *array.shape)}
-        shapes |= {"shape": (array.count, *array.shape), "dimension_names": SHARDED[name]}
+        shapes |= {"shape": (array.count, *array.shape), "dimension_names": (*leading, *SHARDED[name])}
         group.create_array(name, dtype=array.dtype, **shapes, **common)
     for name, values in columns.items():
         shapes = {"chunks": (min(len(values), 2**20), *values.shape[1:])}
         shapes["dimension_names"] = ("window", "array")[: values.ndim]
         group.create_array(name, data=values, fill_value=MISSING, **shapes, **common)
     with warnings.catch_warnings(action="ignore"):  # zarr notes that v3 has yet to specify what xarray looks for
-        zarr.consolidate_metadata(group.store).update_attributes(stamp | attributes)
+        zarr.consolidate_metadata(group.store).update_attributes(attributes.to_json())
     for name in COLUMNS:
         fs.makedirs(f"{path}/{name}", exist_ok=True)
     for key in sorted(files, key=lambda key: key == ROOT):

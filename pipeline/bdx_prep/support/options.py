@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection
 from dataclasses import Field, field, fields
+from numbers import Integral, Real
 from types import NoneType
 from typing import Any, TypeVar, get_args, get_type_hints
 
@@ -11,6 +12,13 @@ import click
 from .errors import BdxError
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_KINDS: dict[type, tuple[type, str]] = {
+    bool: (bool, "True or False"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+    str: (str, "text"),
+}
 
 
 def setting(
@@ -46,8 +54,22 @@ def check(settings: Any) -> None:
         low, high = _about(item)["within"]
         if value is not None and choices and value not in choices:
             raise BdxError(f"Unknown {flag(item.name)} {value!r}. Choose from: {', '.join(choices)}.")
-        if isinstance(value, int | float) and not low <= value <= high:
+        if isinstance(value, Real) and not low <= value <= high:
             raise BdxError(f"{flag(item.name)} must be from {low:,} to {high:,}, not {value}.")
+
+
+def check_types(settings: Any) -> None:
+    """Refuse a value of another type than its field's, and turn NumPy's numbers into Python's, which JSON takes."""
+    kinds = value_types(type(settings))
+    for item in fields(settings):
+        value = getattr(settings, item.name)
+        kind = kinds[item.name]
+        if (value is None and item.default is None) or kind not in _KINDS:
+            continue
+        accepted, words = _KINDS[kind]
+        if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
+            raise BdxError(f"`{item.name}` must be {words}, not {value!r}.")
+        object.__setattr__(settings, item.name, kind(value))
 
 
 def options(settings: Any, *, without: Collection[str] = ()) -> Callable[[F], F]:

@@ -7,11 +7,13 @@ only ever shown.
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import os
 import pickle
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -23,8 +25,17 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FROM_FILE = "bdx_plugin_"  # how the names of modules that were loaded from a file begin
-# Kind -> name -> the object and its origin. All registries share it, so that it travels to a worker in one piece.
-_ADDED: dict[str, dict[str, tuple[Any, str]]] = {}
+
+
+@dataclass(frozen=True)
+class _Added:
+    item: Any
+    origin: str
+    code_hash: str | None
+
+
+# By kind and name. All registries share it, so that it travels to a worker in one piece.
+_ADDED: dict[str, dict[str, _Added]] = {}
 
 
 class Registry(Mapping[str, T]):
@@ -36,7 +47,7 @@ class Registry(Mapping[str, T]):
 
     @property
     def added(self) -> dict[str, T]:
-        return {name: item for name, (item, _) in _ADDED.get(self.kind, {}).items()}
+        return {name: added.item for name, added in _ADDED.get(self.kind, {}).items()}
 
     def __getitem__(self, name: str) -> T:
         return self.built_in[name] if name in self.built_in else self.added[name]
@@ -56,7 +67,8 @@ class Registry(Mapping[str, T]):
             raise BdxError(f"A {self.kind} cannot be named {name!r}. Use small letters, digits, '_' and '-'.")
         if name in self.built_in:
             raise BdxError(f"bdx has a {self.kind} named {name!r} already. Choose another name.")
-        _ADDED.setdefault(self.kind, {})[name] = (item, _origin(defined_by or item))
+        code = defined_by or item
+        _ADDED.setdefault(self.kind, {})[name] = _Added(item, origin_of(code), _code_hash(code))
 
     def remove(self, name: str) -> None:
         _ADDED.get(self.kind, {}).pop(name, None)
@@ -72,10 +84,23 @@ class Registry(Mapping[str, T]):
     def origin(self, name: str) -> str | None:
         """Return what --plugin takes to load this item again; None for a built-in one."""
         added = _ADDED.get(self.kind, {})
-        return added[name][1] if name in added else None
+        return added[name].origin if name in added else None
+
+    def code_hash(self, name: str) -> str | None:
+        """Return a hash of the class or function behind a user's item; None where Python does not keep its text."""
+        return _ADDED[self.kind][name].code_hash
 
 
-def _origin(item: Any) -> str:
+def _code_hash(item: Any) -> str | None:
+    try:
+        text = inspect.getsource(item if inspect.isclass(item) or inspect.isfunction(item) else type(item))
+    except (OSError, TypeError):
+        return None
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def origin_of(item: Any) -> str:
+    """Return the file or the module in which a class, a function or an object's class is defined."""
     name = getattr(item, "__module__", None) or type(item).__module__
     is_script = name == "__main__" or name.startswith(_FROM_FILE)
     file = getattr(sys.modules.get(name), "__file__", None)

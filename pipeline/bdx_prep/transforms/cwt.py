@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import TRANSFORMS, filterbank
+from . import filterbank
+from .built_in import Cwt
 
-_PARAMETERS = TRANSFORMS["cwt"].parameters
+_PARAMETERS = Cwt.parameters
 # 64 rows, evenly spaced in frequency, with Nyquist in row 0. The scales 1..64 would alias.
 SCALES = 384 / np.arange(filterbank.ROWS, 0, -1)
 

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from ..dsp.windows import as_windows
 from ..support.errors import choose
-from . import FLOOR_DB
 from ._fft import fast_size, tables
 from ._filter_kernels import PACK, PHASES, Plan, centre, draw
 from ._lanes import LANES
+from .built_in import FLOOR_DB
 
-ROWS, COLUMNS = 64, 256
+ROWS = 64
+COLUMNS = 256
 FLOORS = {"db": FLOOR_DB, "linear": 0.0}
 _BLOCK = 64  # windows at a time
 _NEGLIGIBLE = 1e-8  # of a filter's peak, and so below what float32 resolves
@@ -42,12 +43,15 @@ def make_plan(design: Design, length: int) -> Plan:
     felt = (np.abs(groups) > _NEGLIGIBLE * np.abs(groups).max(axis=2, keepdims=True)).any(axis=1)
     sizes = np.array([fast_size(math.ceil((length + np.abs(lags[taps]).max()) / PHASES)) for taps in felt])
     shape = len(sizes), int(sizes.max())
-    bank, turns, order = _aligned(*shape, PHASES, 2, LANES), np.empty(shape, np.complex64), np.empty(shape, np.int64)
+    bank = _aligned(*shape, PHASES, 2, LANES)
+    turns = np.empty(shape, np.complex64)
+    order = np.empty(shape, np.int64)
     for group, (size, taps) in enumerate(zip(sizes.tolist(), felt, strict=True)):
         padded = np.zeros((PHASES * size, LANES), complex)
         padded[lags[taps] - 2] = groups[group].T[taps]  # two samples early, so that sample 2 comes first
         spectra = np.fft.fft(padded[PHASES * np.arange(size)[:, None] - np.arange(PHASES)], axis=0, norm="forward")
-        bank[group, :size, :, 0], bank[group, :size, :, 1] = spectra.real, spectra.imag
+        bank[group, :size, :, 0] = spectra.real
+        bank[group, :size, :, 1] = spectra.imag
         turns[group, :size], order[group, :size] = tables(size)
     return Plan(sizes, bank, turns, order, pools(length))
 
@@ -58,8 +62,10 @@ def make_scratch(plan: Plan) -> np.ndarray:
 
 def images(design: Design, windows: ArrayLike, *, scale: str) -> np.ndarray:
     """Return uint8 (n, 256, 256)."""
-    windows, floor = as_windows(windows), choose("scale", scale, FLOORS)
-    plan, out = make_plan(design, windows.shape[1]), np.empty((len(windows), 4 * ROWS, COLUMNS), np.uint8)
+    windows = as_windows(windows)
+    floor = choose("scale", scale, FLOORS)
+    plan = make_plan(design, windows.shape[1])
+    out = np.empty((len(windows), 4 * ROWS, COLUMNS), np.uint8)
     scratch = make_scratch(plan)
     for start in range(0, len(windows), _BLOCK):
         packs = centre(np.array(windows[start : start + _BLOCK], order="C"))  # one layout, so one compilation

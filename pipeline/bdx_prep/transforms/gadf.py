@@ -5,9 +5,9 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 from ..dsp.windows import as_windows
-from . import TRANSFORMS
+from .built_in import Gadf
 
-SIZE = TRANSFORMS["gadf"].shape[0]
+SIZE = Gadf.shape[0]
 
 
 def segments(length: int) -> np.ndarray:

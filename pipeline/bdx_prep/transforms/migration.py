@@ -11,7 +11,7 @@ _UNRECORDED: dict[str, dict[str, Any]] = {
 
 
 def upgraded(recorded: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a transform from a store or a run as `describe` would give it."""
+    """Return a transform from a store or a run as `Transform.to_json` would give it."""
     return dict(recorded) if "version" in recorded else {**recorded, **_unrecorded(recorded["name"])}
 
 

@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import TRANSFORMS, filterbank
+from . import filterbank
+from .built_in import Stft
 
 
 def design(length: int) -> np.ndarray:
     """Return the Hann frame times each Fourier basis function, from Nyquist down to the first bin."""
-    frame = TRANSFORMS["stft"].parameters["frame"]
+    frame = Stft.parameters["frame"]
     phase = 2 * np.pi * np.arange(-frame // 2, frame // 2 + 1) / frame
     return (0.5 + 0.5 * np.cos(phase)) * np.exp(1j * np.outer(np.arange(filterbank.ROWS, 0, -1), phase))
 

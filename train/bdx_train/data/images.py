@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bdx_prep import transforms
 from bdx_prep.dsp.windows import add_noise
 
 from .splits import Domain
@@ -44,6 +43,5 @@ def read_images(
         if augmentation.snr is not None:
             above = NOISE_RANGE_DB * rng.random(len(windows)) ** 2 if augmentation.spread else 0
             windows = add_noise(windows, snr=augmentation.snr + above, rng=rng)
-        lines = np.array([store.recordings[number]["lines"] for number in store.recording[indices]])
-        out[start : start + 256] = transforms.apply(store.transform, windows, lines)
+        out[start : start + 256] = store.preprocessor.images(windows, store.lines(indices))
     return out

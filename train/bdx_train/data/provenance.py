@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bdx_prep import BdxError
+from bdx_prep import BdxError, Recording
 
 if TYPE_CHECKING:
     from .splits import Domain
 
-Row = dict[str, Any]
 Span = Sequence[float]  # a start and a stop as shares of a recording's length, and so the same at every rate
 
 
@@ -28,18 +27,19 @@ class Seen:
     inherited: bool = False  # from the run that this one started from, or from one before that
     conditions: Sequence[str] | None = None  # where given, it counts only if `dataset` files it under one of these
 
-    def covers(self, row: Row, dataset: str) -> bool:
+    def covers(self, row: Recording, dataset: str) -> bool:
         """Say whether a store's recording is this one."""
-        same_samples = self.sha256 == row["sha256"] and self.channel in (None, row["channel"], row["asked_channel"])
-        same_names = self.conditions is None or (dataset == self.dataset and row["condition"] in self.conditions)
+        same_samples = self.sha256 == row.sha256 and self.channel in (None, *row.channels, *row.asked_channels)
+        same_names = self.conditions is None or (dataset == self.dataset and row.condition in self.conditions)
         return same_samples and same_names
 
 
 def seen_in(domain: "Domain") -> list[Seen]:
     """Return what training on these windows would see with labels."""
     return [
-        Seen(row["sha256"], row["channel"], _merged(starts, stops), domain.store.dataset, row["bearing"])
+        Seen(row.sha256, channel, _merged(starts, stops), domain.store.dataset, row.bearing)
         for row, starts, stops in _recordings(domain.labelled())
+        for channel in row.channels
     ]
 
 
@@ -71,7 +71,7 @@ def bearings_phrase(seen: Sequence[Seen], test: "Domain") -> str:
     same_dataset = [item for item in seen if item.dataset == test.store.dataset]
     if not same_dataset:
         return "the labels came from another data set"
-    all_named = all(item.bearing for item in same_dataset) and all(row["bearing"] for row in rows)
+    all_named = all(item.bearing for item in same_dataset) and all(row.bearing for row in rows)
     return "the bearings are other ones" if all_named else "the bearings may be the same"
 
 
@@ -82,30 +82,30 @@ def _touched(seen: Sequence[Seen], test: "Domain", unit: str) -> list[str]:
     for item in seen:
         by_hash[item.sha256].append(item)
 
-    def matches(row: Row) -> list[Seen]:
-        return [item for item in by_hash.get(row["sha256"], []) if item.covers(row, store.dataset)]
+    def matches(row: Recording) -> list[Seen]:
+        return [item for item in by_hash.get(row.sha256, []) if item.covers(row, store.dataset)]
 
     bearings = set()
     if unit == "bearing":  # by name within a data set, and by content across data sets
         bearings = {item.bearing for item in seen if item.dataset == store.dataset}
-        bearings |= {row["bearing"] for row in store.recordings if matches(row)}
+        bearings |= {row.bearing for row in store.recordings if matches(row)}
         bearings.discard(None)
     files = []
     for row, starts, stops in _recordings(test):
         found = [item for item in matches(row) if unit != "sample" or _overlap(item.spans, starts, stops)]
-        if found or row["bearing"] in bearings:
-            files.append(row["file"])
+        if found or row.bearing in bearings:
+            files.append(row.file)
     return files
 
 
-def _recordings(domain: "Domain") -> Iterator[tuple[Row, np.ndarray, np.ndarray]]:
+def _recordings(domain: "Domain") -> Iterator[tuple[Recording, np.ndarray, np.ndarray]]:
     """Yield each recording's row, with the starts and the stops of its windows as shares of its length."""
     store = domain.store
     indices = np.sort(domain.indices)
     numbers, firsts = np.unique(store.recording[indices], return_index=True)
     for number, offsets in zip(numbers, np.split(store.offset[indices], firsts)[1:], strict=True):
         row = store.recordings[number]
-        yield row, offsets / row["samples"], (offsets + store.window) / row["samples"]
+        yield row, offsets / row.samples, (offsets + store.window) / row.samples
 
 
 def _merged(starts: np.ndarray, stops: np.ndarray) -> list[list[float]]:

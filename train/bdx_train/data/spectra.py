@@ -9,7 +9,12 @@ _RANGE = 1e-6  # of a band's power against the strongest; below it lie rounding 
 
 
 def spectrum_shape(windows: np.ndarray) -> np.ndarray:
-    """Return (n, 58): the power in equal bands, in decibels about their mean, so that the unit has no effect."""
+    """Return (n, 58): the power in equal bands, in decibels about their mean, so that the unit has no effect.
+
+    Windows (n, channels, length) give each channel's 58 in turn.
+    """
+    if windows.ndim == 3:
+        return np.concatenate([spectrum_shape(channel) for channel in windows.swapaxes(0, 1)], axis=1)
     centred = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
     power = np.abs(np.fft.rfft(centred * np.hanning(windows.shape[1]))[:, 1:]) ** 2
     width = power.shape[1] // BANDS

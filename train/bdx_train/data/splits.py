@@ -2,14 +2,13 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from bdx_prep import BdxError, Store
-from bdx_prep.transforms import check_known
+from bdx_prep import BdxError, Preprocessor, Store
 
 from ..settings import names
 
@@ -42,7 +41,7 @@ class Domain:
 
     @property
     def image_dtype(self) -> np.dtype:
-        return np.dtype(getattr(self.store, "image_dtype", np.uint8))
+        return np.dtype(self.store.image_dtype)
 
     def sample(self, count: int) -> Self:
         """Return at most `count` windows, evenly spread."""
@@ -69,16 +68,16 @@ def spread(total: int, most: int) -> np.ndarray:
 
 def class_names(store: Store, protocol: str) -> tuple[list[str], list[str | None]]:
     """Return the classes that a model learns from this store, and each one's fault type."""
-    faults = {row["label"]: row["fault"] for row in store.recordings}
+    faults = {row.label: row.fault for row in store.recordings}
     if protocol != "bearing":
         return store.classes, [faults[name] for name in store.classes]
     for row in store.recordings:
-        if not (row["bearing"] and row["fault"]):
+        if not (row.bearing and row.fault):
             raise BdxError(
-                f"The bearing protocol needs `bearing` and `fault` for every file, and {row['file']} lacks one. "
+                f"The bearing protocol needs `bearing` and `fault` for every file, and {row.file} lacks one. "
                 "State them in the entry and build the store again."
             )
-    kinds = list(dict.fromkeys(faults[name] for name in store.classes))
+    kinds = list(dict.fromkeys(str(faults[name]) for name in store.classes))
     return kinds, list(kinds)
 
 
@@ -89,26 +88,32 @@ def select(store: Store, conditions: str | None, classes: Sequence[str], *, by_f
         if name not in store.conditions:
             raise BdxError(f"{store.path} has no condition {name!r}. Choose from: {', '.join(store.conditions)}.")
     indices = np.flatnonzero(np.isin(store.condition, [store.conditions.index(str(name)) for name in wanted]))
-    faults = {row["label"]: row["fault"] for row in store.recordings}
+    faults = {row.label: row.fault for row in store.recordings}
     known = {name.casefold(): number for number, name in enumerate(classes)}
     numbers = [known.get(str(faults[name] if by_fault else name).casefold(), -1) for name in store.classes]
     return Domain(store, indices, np.array([*numbers, -1])[store.label[indices]])
 
 
-def check_match(store: Store, expected: Mapping[str, Any], *, what: str, rate: bool = True) -> None:
+def check_match(store: Store, expected: Preprocessor, *, what: str, rate: bool = True) -> None:
     """Refuse a store whose images mean something else than those of `what`."""
-    transform = expected["transform"]
-    check_known(transform)  # otherwise no store built today could match
-    if store.transform == transform and (
-        not rate or (store.rate, store.window) == (expected["rate"], expected["window"])
-    ):
+    if store.channels != expected.channels:
+        raise BdxError(
+            f"{store.path} has {store.channels} channel(s) in each recording, but {what} has {expected.channels}. "
+            "Build a matching store with --channels."
+        )
+    transform = expected.transform
+    same_windows = (store.rate, store.window) == (expected.rate, expected.window)
+    if store.transform == transform and (same_windows or not rate):
         return
-    scale = ["--scale", transform["scale"]] if transform.get("scale", "db") != "db" else []
-    words = ["bdx-prep", store.dataset, "--transform", transform["name"], *scale, "--window", str(expected["window"])]
-    words += ["--resample", f"{expected['rate']:.10g}"] if rate and store.rate != expected["rate"] else []
+    transform.require()  # otherwise no store built today could match
+    words = ["bdx-prep", store.dataset, "--transform", transform.name]
+    words += ["--plugin", transform.origin] if transform.origin else []
+    words += ["--scale", "linear"] if transform.parameters.get("scale") == "linear" else []
+    words += ["--window", str(expected.window)]
+    words += ["--resample", f"{expected.rate:.10g}"] if rate and store.rate != expected.rate else []
     raise BdxError(
-        f"{store.path} holds {store.transform['name']} images of {store.window} samples at {store.rate:g} Hz, "
-        f"but {what} has {transform['name']} images of {expected['window']} samples at {expected['rate']:g} Hz. "
+        f"{store.path} holds {store.transform.name} images of {store.window} samples at {store.rate:g} Hz, "
+        f"but {what} has {transform.name} images of {expected.window} samples at {expected.rate:g} Hz. "
         f"Build a matching store with: {shlex.join([*words, '--out', f'data/{store.dataset}-matched.zarr'])}"
     )
 
@@ -131,12 +136,12 @@ def _timelines(store: Store) -> tuple[np.ndarray, np.ndarray]:
     A recording is its own line. But snapshots that share a file, and are too short to be cut, are laid end to end in
     the file's order, class by class.
     """
-    spans = np.array([(row["windows"] - 1) * store.hop + store.window for row in store.recordings])
+    spans = np.array([(row.windows - 1) * store.hop + store.window for row in store.recordings])
     begins = np.zeros_like(spans)
     snapshots = defaultdict(list)
     for number, row in enumerate(store.recordings):
-        if "file_sha256" in row and spans[number] < 10 * store.window:
-            snapshots[row["file_sha256"], row["channel"], row["label"], row["condition"]].append(number)
+        if row.file_sha256 and spans[number] < 10 * store.window:
+            snapshots[row.file_sha256, row.channel, row.label, row.condition].append(number)
     for numbers in snapshots.values():
         ends = np.cumsum(spans[numbers])
         begins[numbers] = ends - spans[numbers]
@@ -146,7 +151,7 @@ def _timelines(store: Store) -> tuple[np.ndarray, np.ndarray]:
 
 def by_file(domain: Domain) -> Split:
     """Deal whole files about 70 / 10 / 20 by their hash, so that a file has one role in every store and task."""
-    tenths = np.array([int(row["sha256"], 16) % 10 for row in domain.store.recordings])
+    tenths = np.array([int(row.sha256, 16) % 10 for row in domain.store.recordings])
     tenth = tenths[domain.store.recording[domain.indices]]
     return Split(domain[tenth < 7], domain[tenth == 7], domain[tenth > 7])
 
@@ -169,15 +174,15 @@ def fixed_test(domain: Domain) -> Split:
 def held_out(domain: Domain, fold: int) -> np.ndarray:
     """Mark the windows of the `fold`-th bearing of each fault type. A type's only bearing is always held out."""
     rows = domain.store.recordings
-    bearings: dict[str, list[str]] = defaultdict(list)
+    bearings: dict[str | None, list[str | None]] = defaultdict(list)
     for row in rows:
-        if row["bearing"] not in bearings[row["fault"]]:
-            bearings[row["fault"]].append(row["bearing"])
+        if row.bearing not in bearings[row.fault]:
+            bearings[row.fault].append(row.bearing)
     folds = max(map(len, bearings.values()))
     if fold >= folds:
         raise BdxError(f"{domain.store.path} has folds 0 to {folds - 1}, not {fold}.")
     chosen = {listed[fold % len(listed)] for listed in bearings.values()}
-    return np.array([row["bearing"] in chosen for row in rows])[domain.store.recording[domain.indices]]
+    return np.array([row.bearing in chosen for row in rows])[domain.store.recording[domain.indices]]
 
 
 def few(domain: Domain, count: int, seed: int) -> Domain:

@@ -91,7 +91,7 @@ def make_task(
             training = [few(training[0], settings.samples, settings.seed)]
             validation = [split.validation.masked()]
     else:
-        check_match(target_store, store.attributes, what=store.path)
+        check_match(target_store, store.preprocessor, what=store.path)
         labelled = select(store, settings.src, classes, by_fault=by_fault)
         source = _divide_labelled(labelled, regime, settings)
         target = divide(select(target_store, settings.tgt, classes, by_fault=by_fault), regime, settings)

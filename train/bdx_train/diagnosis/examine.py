@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bdx_prep import transforms
-from bdx_prep.dsp.quality import check_signal, lost_band, too_few_turns
-from bdx_prep.dsp.windows import check_samples, resample, slice_windows
+from bdx_prep.dsp.quality import lost_band
 from bdx_prep.evidence import envelope
 from bdx_prep.readers import Signal
 
@@ -18,7 +16,7 @@ from .decision import Observation, decide
 from .knowledge import Knowledge
 from .result import Diagnosis, NetworkOutputs
 
-# Takes windows and their lines. See `transforms.lines`.
+# Takes windows and their lines. See `Transform.lines`.
 Network = Callable[[np.ndarray, np.ndarray], NetworkOutputs]
 
 _BLOCK = 64  # windows whose images are in memory at once
@@ -27,20 +25,13 @@ _WAVEFORM = 4000  # points
 
 def examine(known: Knowledge, network: Network, signal: Signal, orders: Mapping[str, float] | None) -> Diagnosis:
     """Diagnose one recording. `orders` are those of its own bearing, where they are known."""
-    stored = known.input
-    transform = stored.transform
+    preprocessor = known.input.preprocessor
+    transform = preprocessor.transform
     original_rate = signal.known_rate()
-    check_samples(signal.samples)
-    rate = original_rate if original_rate in stored.rates else stored.rate
-    lines = transforms.lines(transform["name"], rate=rate, rpm=signal.rpm, orders=orders)
-    quality = check_signal(signal.samples, rate=original_rate)
-    samples = resample(quality.samples, rate=original_rate, to=rate)
-    windows = slice_windows(samples, window=stored.window, hop=stored.hop)
-    offsets = np.arange(len(windows)) * stored.hop
-    seconds = np.add.outer(offsets, [0, stored.window]) / rate
-    usable = np.ones(len(windows), bool)
-    for start, stop in np.divide(quality.dead, original_rate):
-        usable[seconds[:, 1].searchsorted(start, side="right") : seconds[:, 0].searchsorted(stop)] = False
+    prepared = preprocessor.prepare(signal.samples, rate=original_rate, rpm=signal.rpm, orders=orders)
+    (quality,) = prepared.qualities
+    rate = prepared.rate
+    windows = prepared.windows
 
     evidence = None
     if signal.rpm and orders:
@@ -55,29 +46,27 @@ def examine(known: Knowledge, network: Network, signal: Signal, orders: Mapping[
         seconds=len(signal.samples) / original_rate,
         waveform=_outline(quality.samples),
     )
-    problem = quality.problem or (None if usable.any() else quality.doubt)
-    if signal.rpm and not problem:
-        least = transforms.TRANSFORMS[transform["name"]].turns
-        problem = too_few_turns(stored.window, rate=rate, rpm=signal.rpm, least=least)
-    if problem:
-        return replace(blank, reason=problem, evidence=evidence)
+    if prepared.problem:
+        return replace(blank, reason=prepared.problem, evidence=evidence)
 
     blocks = []
     middle = len(windows) // 2
     for start in range(0, len(windows), _BLOCK):
         block = windows[start : start + _BLOCK]
-        outputs = network(block, np.tile(lines, (len(block), 1)))
+        outputs = network(block, np.tile(prepared.lines, (len(block), 1)))
         images = outputs.images
         spectra = spectrum_shape(block)
         signatures = images.reshape(len(block), -1) if uses_images(transform) else spectra
         blocks.append((outputs.probabilities, outputs.features, spectra, levels(block), signatures))
         if start <= middle < start + _BLOCK:
-            blank = replace(blank, image=images[middle - start].copy(), offsets=offsets)
+            blank = replace(blank, image=images[middle - start].copy(), offsets=prepared.offsets)
     # A run whose own recordings were resampled alike has learnt what is left of them, and may miss only impacts.
     as_in_training = original_rate in known.original_rates and not is_portable(transform)
     unseen = lost_band(quality.samples, rate=original_rate, to=rate, most=np.inf if as_in_training else 0.5)
     probabilities, features, spectra, loudness, marks = map(np.concatenate, zip(*blocks, strict=True))
-    seen = Observation(seconds, usable, probabilities, features, spectra, loudness, marks, quality, unseen, evidence)
+    seen = Observation(
+        prepared.seconds, prepared.usable, probabilities, features, spectra, loudness, marks, quality, unseen, evidence
+    )
     return decide(known, seen, blank)
 
 

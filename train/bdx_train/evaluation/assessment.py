@@ -63,7 +63,7 @@ def _rows(domain: Domain, by_window: np.ndarray, classes: list[str], side: str, 
     rounded = by_window.astype(float).round(6).tolist()
     rows = []
     for index, label, shares in zip(domain.indices, domain.labels, rounded, strict=True):
-        file = store.recordings[store.recording[index]]["file"]
+        file = store.recordings[store.recording[index]].file
         truth = classes[label] if label >= 0 else ""
         confidence = max(shares)
         predicted = classes[shares.index(confidence)]

@@ -173,7 +173,7 @@ def _same_bearing(these: Domain, those: Domain) -> np.ndarray:
     An entry may give all its files one `bearing`, meaning the type. The classes are then what tells bearings apart.
     """
     rows = these.store.recordings
-    bearings = [(row["bearing"], row["label"]) if row["bearing"] else row["sha256"] for row in rows]
+    bearings = [(row.bearing, row.label) if row.bearing else row.sha256 for row in rows]
     numbers = {bearing: number for number, bearing in enumerate(dict.fromkeys(bearings))}
     by_window = np.array([numbers[bearing] for bearing in bearings])[these.store.recording]
     return by_window[these.indices, None] == by_window[those.indices]

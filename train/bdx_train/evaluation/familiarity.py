@@ -6,18 +6,17 @@ tells one machine from another.
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from bdx_prep.transforms import TRANSFORMS
+from bdx_prep.transforms import Transform
 
 _AT_ONCE = 1024  # windows
 
 
-def is_portable(transform: Mapping[str, Any]) -> bool:
+def is_portable(transform: Transform) -> bool:
     """Whether the images know the bearing's geometry, and so are meant for other machines, whose spectra differ."""
-    return "orders" in TRANSFORMS[transform["name"]].needs
+    return "orders" in transform.needs
 
 
 def novelty(calibration: Mapping[str, np.ndarray], features: np.ndarray, spectra: np.ndarray) -> np.ndarray:
@@ -34,8 +33,9 @@ def novelty(calibration: Mapping[str, np.ndarray], features: np.ndarray, spectra
 
 
 def levels(windows: np.ndarray) -> np.ndarray:
-    """Return each window's power about its mean, in decibels."""
-    return (10 * np.log10(windows.var(axis=1, dtype=np.float64) + 1e-300)).astype(np.float32)
+    """Return each window's power about its mean, in decibels. That of several channels is averaged."""
+    power = windows.var(axis=-1, dtype=np.float64).reshape(len(windows), -1).mean(axis=1)
+    return (10 * np.log10(power + 1e-300)).astype(np.float32)
 
 
 def distances(points: np.ndarray, reference: np.ndarray) -> np.ndarray:

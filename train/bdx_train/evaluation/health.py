@@ -44,7 +44,7 @@ def target_doubts(task: Task, calibration: Mapping[str, np.ndarray]) -> list[Dou
     if kept is None:
         return found
     if kept.unknown.any():
-        files = [task.test.store.recordings[number]["file"] for number in np.unique(kept.recording[kept.unknown])]
+        files = [task.test.store.recordings[number].file for number in np.unique(kept.recording[kept.unknown])]
         more = f" and {len(files) - _NAMED} more" if len(files) > _NAMED else ""
         found.append(Doubt.of(Kind.UNKNOWN_STATE, ", ".join(files[:_NAMED]) + more))
     if kept.unmatched_share > passages.FAILED:

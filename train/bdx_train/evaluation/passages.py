@@ -8,11 +8,11 @@ Distances between signatures are in spacings: the usual distance from a labelled
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from bdx_prep.transforms import TRANSFORMS
+from bdx_prep.transforms import Transform
 
 from .familiarity import distances
 
@@ -29,9 +29,9 @@ _SHARED_LEVEL = 3.0  # dB between the quartiles of the classes' changes, if they
 _PREFIX = "passage_"
 
 
-def uses_images(transform: Mapping[str, Any]) -> bool:
+def uses_images(transform: Transform) -> bool:
     """Whether signatures are made of the flattened images, and not of the spectra."""
-    return "rpm" in TRANSFORMS[transform["name"]].needs
+    return "rpm" in transform.needs
 
 
 @dataclass(frozen=True, eq=False)

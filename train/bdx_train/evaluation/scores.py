@@ -94,7 +94,7 @@ def _describe(protocol: str, test: Domain, seen: Sequence[Seen]) -> str:
     store = test.store
     if protocol == "recording":
         held_out = "about 20% of the files, never trained on"
-    elif any(row["windows"] * store.hop + store.window <= row["samples"] for row in store.recordings):
+    elif any(row.windows * store.hop + store.window <= row.samples for row in store.recordings):
         held_out = "the last 20% of the stored part of each recording, whose labels were never trained on"
     else:
         held_out = "the last 20% of each recording, never trained on"
@@ -106,7 +106,7 @@ def by_recording(test: Domain, probabilities: np.ndarray) -> list[RecordingScore
     numbers, starts, sizes = np.unique(test.store.recording[test.indices], return_index=True, return_counts=True)
     means = np.add.reduceat(probabilities.astype(float), starts) / sizes[:, None]
     return [
-        RecordingScore(test.store.recordings[number]["file"], int(test.labels[start]), mean.tolist())
+        RecordingScore(test.store.recordings[number].file, int(test.labels[start]), mean.tolist())
         for number, start, mean in zip(numbers, starts, means, strict=True)
     ]
 

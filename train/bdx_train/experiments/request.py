@@ -49,11 +49,11 @@ def resolve(
     parent = load_run(settings.from_) if settings.from_ else None
     if parent:
         entry_of(parent.config.model)  # refuses a plug-in that is not loaded
-        check_match(target_store, vars(parent.config.input), what=f"the run {parent.path}", rate=False)
+        check_match(target_store, parent.config.input.preprocessor, what=f"the run {parent.path}", rate=False)
         settings = _inherit(settings, parent)
     elif entry.regime is Regime.FEW_SHOT and not settings.scratch:
-        check_match(target_store, store.attributes, what=store.path, rate=False)
-    settings, recipe = presets.resolve(entry, settings, transform=store.transform["name"])
+        check_match(target_store, store.preprocessor, what=store.path, rate=False)
+    settings, recipe = presets.resolve(entry, settings, transform=store.transform.name)
     _check_network(settings, store)
     return Request(method, entry, own_options, settings, recipe, store, target_store, parent)
 
@@ -72,7 +72,7 @@ def _check_network(settings: TrainSettings, store: Store) -> None:
     network = entry_named(str(settings.backbone))
     if not network.pretrained and (settings.image_size or settings.weights):
         raise BdxError(f"--image-size and --weights are for timm models, and {settings.backbone} is not one.")
-    held = store.transform["name"]
+    held = store.transform.name
     if network.reads not in (None, held):
         raise BdxError(
             f"{settings.backbone} reads {network.reads} images, and {store.path} holds {held} images. "

@@ -113,7 +113,7 @@ def plans(name: str, base: TrainSettings, trials: int, pairs: Sequence[Pair]) ->
                 for snr in SNRS
             ]
         case "transforms":
-            head, _, tail = store.path.rpartition(store.transform["name"])
+            head, _, tail = store.path.rpartition(store.transform.name)
             stores = {kind.upper(): {"store": head + kind + tail} for kind in ("gadf", "cwt", "stft")}
             return [
                 plan("Transforms, constant conditions.", constant(stores), part="-constant"),

@@ -183,7 +183,7 @@ def _config(request: Request, settings: TrainSettings, task: Task) -> RunConfig:
     target_store = request.target_store
     recordings = [*store.recordings, *(target_store.recordings if target_store is not store else [])]
     model = model_spec(request, task)
-    origins = [METHODS.origin(request.method), model.plugin]
+    origins = [METHODS.origin(request.method), model.plugin, target_store.transform.origin]
     return RunConfig(
         method=request.method,
         regime=request.entry.regime,

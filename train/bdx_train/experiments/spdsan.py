@@ -33,7 +33,7 @@ def plans(name: str, base: TrainSettings, trials: int, pairs: Sequence[Pair]) ->
         except BdxError:
             raise BdxError(
                 "The paper leaves the normal files at their own rate. Build that store with: "
-                f"bdx-prep {store.dataset} --transform {store.transform['name']} --native-rate --out {native}"
+                f"bdx-prep {store.dataset} --transform {store.transform.name} --native-rate --out {native}"
             ) from None
     base = replace(base, store=store.path, protocol=name)
     compact = base.preset != "paper"

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,11 @@ from typing import Any
 import torch
 from torch import nn
 
+from bdx_prep.bearings import FAULTS
 from bdx_prep.support.errors import BdxError
 from bdx_prep.support.outputs import check_output, write_output
 from bdx_prep.support.terminal import log
-from bdx_prep.transforms import FAULTS, TRANSFORMS, cwt, stft
+from bdx_prep.transforms import Transform, cwt, stft
 
 from ..diagnosis.knowledge import Knowledge
 from ..models.network import Network
@@ -24,9 +25,9 @@ from .envelope_layers import Angles, Orders
 from .layers import FilterBank, Gadf
 
 OPSET = 20
-LAYERS: dict[str, Callable[[Mapping[str, Any], int], nn.Module]] = {
-    "cwt": lambda transform, length: FilterBank(cwt.design, length, scale=transform["scale"]),
-    "stft": lambda transform, length: FilterBank(stft.design, length, scale=transform["scale"]),
+LAYERS: dict[str, Callable[[Transform, int], nn.Module]] = {
+    "cwt": lambda transform, length: FilterBank(cwt.design, length, scale=transform.parameters["scale"]),
+    "stft": lambda transform, length: FilterBank(stft.design, length, scale=transform.parameters["scale"]),
     "gadf": lambda transform, length: Gadf(length),
     "orders": lambda transform, length: Orders(),
     "angles": lambda transform, length: Angles(),
@@ -47,7 +48,7 @@ def export(model: Network, known: Knowledge, path: str | os.PathLike[str], *, ov
     """Write a run's network to `path`, and return the path. docs/diagnosis.md describes the file."""
     path = Path(path)
     stored = known.input
-    transform = stored.transform
+    transform = stored.preprocessor.transform
     length = stored.window
     if path.suffix.lower() != ".onnx":
         raise BdxError(f"{path} does not end in .onnx. Give a name such as model.onnx.")
@@ -56,8 +57,8 @@ def export(model: Network, known: Knowledge, path: str | os.PathLike[str], *, ov
     check_output(path, kind=EXPORT_KIND, overwrite=overwrite)
 
     temperature = float(known.calibration["temperature"][0])
-    deployed = _Deployed(LAYERS[transform["name"]](transform, length), model, temperature)
-    program = to_onnx(deployed, length, needs=TRANSFORMS[transform["name"]].needs, output="probabilities")
+    deployed = _Deployed(_twin(transform, length), model, temperature)
+    program = to_onnx(deployed, length, needs=transform.needs, output="probabilities")
     metadata = {key: getattr(stored, key) for key in ("rate", "window", "hop", "transform", "orders")} | {
         "classes": known.classes
     }
@@ -66,6 +67,14 @@ def export(model: Network, known: Knowledge, path: str | os.PathLike[str], *, ov
         log.warning("The run warns: %s", doubt)
     program.model.metadata_props.update({key: json.dumps(value) for key, value in metadata.items()})
     return write_output(path, program.model_proto.SerializeToString(), kind=EXPORT_KIND, overwrite=overwrite)
+
+
+def _twin(transform: Transform, length: int) -> nn.Module:
+    transform.require()
+    twin = transform.onnx_twin(length)
+    if twin is None and transform.name not in LAYERS:
+        raise BdxError(f"The {transform.name} transform cannot be exported. Give its class a method `onnx_twin`.")
+    return LAYERS[transform.name](transform, length) if twin is None else twin
 
 
 def to_onnx(module: nn.Module, length: int, *, needs: Sequence[str], output: str) -> Any:

@@ -3,16 +3,18 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bdx_prep.bearings import FAULTS
+from bdx_prep.plots.images import draw_image
 from bdx_prep.plots.page import embed_figure, write_page
-from bdx_prep.preview import caption, draw_image, figure_style
+from bdx_prep.support.figures import caption, figure_style
 from bdx_prep.support.terminal import log, progress
-from bdx_prep.transforms import FAULTS
+from bdx_prep.transforms import Transform
 
 from .figures import shorten
 
@@ -43,8 +45,9 @@ def _waveform(diagnosis: "Diagnosis") -> Figure:
 
 def _image(diagnosis: "Diagnosis", run: "RunFolder | None") -> Figure:
     figure, axes = _chart()
-    stored: dict[str, Any] = vars(run.config.input) if run else {"transform": {"name": "unknown"}, "window": 1}
-    draw_image(axes, diagnosis.image, transform=stored["transform"], rate=diagnosis.rate or 1, window=stored["window"])
+    transform = run.config.input.preprocessor.transform if run else Transform()
+    window = run.config.input.window if run else 1
+    draw_image(axes, diagnosis.image, transform=transform, rate=diagnosis.rate or 1, window=window)
     axes.images[0].set_interpolation("none")  # the file then holds the image's own pixels
     if not run:
         axes.set_axis_off()

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from bdx_prep.preview import FORMATS, caption, figure_style, render_figure, save_figure
 from bdx_prep.support.errors import BdxError
+from bdx_prep.support.figures import FORMATS, caption, figure_style, render_figure, save_figure
 from bdx_prep.support.outputs import write_outputs
 
 from ..runs import RunFolder

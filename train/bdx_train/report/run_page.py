@@ -38,7 +38,7 @@ def write_report(run: RunFolder, folder: str | os.PathLike[str] | None = None, *
     samples = run.samples()
     predictions = run.predictions()
     doubtful = [
-        predictions[row] | {"image": embed_image(image, config.input.transform)}
+        predictions[row] | {"image": embed_image(image, config.input.preprocessor.transform)}
         for image, row in zip(samples["doubtful_images"], samples["doubtful_rows"], strict=True)
     ]
     target = None if config.tgt_store == config.store else asdict(config.tgt_store)

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from bdx_prep.support.columns import Columns
+from bdx_prep.support.limits import LONGEST
 from bdx_prep.support.text_layout import TextLayout
-from bdx_prep.transforms import LONGEST
+from bdx_prep.transforms import Preprocessor
 
 from ..data.provenance import Seen
 from ..models.spec import ModelSpec
 from ..settings import Regime, TrainSettings, run_identity
 
 if TYPE_CHECKING:
-    from bdx_prep import Store
+    from bdx_prep import Recording, Store
 
 FORMAT_VERSION = 2
 
@@ -51,15 +52,18 @@ class InputSpec:
     @classmethod
     def of(cls, store: "Store") -> "InputSpec":
         return cls(
-            transform=store.transform,
-            rate=store.attributes["rate"],
-            window=store.window,
-            hop=store.hop,
-            image_shape=list(store.image_shape),
-            rates=sorted({row["rate"] for row in store.recordings}),
-            channel=_common([row["asked_channel"] for row in store.recordings]),
-            orders=_common([row["orders"] for row in store.recordings]),
+            **store.preprocessor.to_json(),
+            channel=_common([row.asked_channel for row in store.recordings]),
+            orders=_common([_orders(row) for row in store.recordings]),
         )
+
+    @property
+    def preprocessor(self) -> Preprocessor:
+        return Preprocessor.from_json(vars(self))
+
+
+def _orders(recording: "Recording") -> dict[str, float] | None:
+    return dict(recording.orders) if recording.orders else None
 
 
 def _common(values: list[Any]) -> Any:
@@ -81,8 +85,10 @@ class KnownRecording:
     columns: Columns | None = None
 
     @classmethod
-    def of(cls, row: dict[str, Any]) -> "KnownRecording":
-        return cls(**{fact.name: row[fact.name] for fact in fields(cls) if fact.name in row})
+    def of(cls, recording: "Recording") -> "KnownRecording":
+        facts = {fact.name: getattr(recording, fact.name) for fact in fields(cls)}
+        facts["orders"] = _orders(recording)
+        return cls(**facts)
 
 
 @dataclass(frozen=True)
