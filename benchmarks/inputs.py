@@ -23,12 +23,17 @@ def multiply(raw: Path, folder: Path, times: int) -> Path:
     """
     folder.mkdir()
     files = []
-    for source in locate(load_entry("cwru"), raw=raw).sources:
-        samples, number = bdx_prep.read(source.url, channel=source.channel).samples, int(Path(source.file).stem)
+    for data_file in locate(load_entry("cwru"), raw=raw).files:
+        samples, number = (
+            bdx_prep.read(data_file.url, channel=data_file.channel).samples,
+            int(Path(data_file.file).stem),
+        )
         for copy in range(times):
             name = f"{number}-{copy}.mat"
             savemat(folder / name, {f"X{number:03}_DE_time": np.roll(samples, copy)[:, None]})
-            files.append({"file": name, "label": source.label, "condition": source.condition, "rate": source.rate})
+            files.append(
+                {"file": name, "label": data_file.label, "condition": data_file.condition, "rate": data_file.rate}
+            )
     (folder / "datasets.yaml").write_text(json.dumps({"cwru": {"raw": ".", "files": files}}))
     return folder / "datasets.yaml"
 

@@ -17,6 +17,8 @@ from .support.columns import Columns as Columns
 from .support.errors import BdxError as BdxError
 from .support.plugins import load_plugin as load_plugin
 from .support.text_layout import TextLayout as TextLayout
+from .transforms import Axis as Axis
+from .transforms import Drawing as Drawing
 from .transforms import Preprocessor as Preprocessor
 from .transforms import Transform as Transform
 from .transforms import get_transform as get_transform

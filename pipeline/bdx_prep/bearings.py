@@ -8,6 +8,8 @@ from typing import Self
 
 from .support.errors import BdxError, choose
 
+__all__ = ["FAULTS", "Bearing", "Geometry", "check_orders", "check_rpm", "fault_orders"]
+
 FAULTS = ("inner", "outer", "ball", "cage")
 
 

@@ -60,7 +60,7 @@ def server(tmp_path, monkeypatch):
 
 def test_files_are_downloaded_once_and_again_only_if_damaged(server, tmp_path):
     found = locate(server.entry)
-    assert [source.url for source in found.sources] == [str(tmp_path / "rig" / name) for name in FILES]
+    assert [data_file.url for data_file in found.files] == [str(tmp_path / "rig" / name) for name in FILES]
     assert {name: (tmp_path / "rig" / name).read_bytes() for name in FILES} == FILES
     assert locate(server.entry) == found == locate(server.entry, raw=tmp_path / "rig")
     assert len(server.asked) == 2

@@ -39,7 +39,7 @@ def folder(tmp_path):
 
 
 def pairs(found):
-    return [(source.label, source.condition) for source in found.sources]
+    return [(data_file.label, data_file.condition) for data_file in found.files]
 
 
 def test_names_are_found_at_any_depth_and_in_any_case(folder, caplog):
@@ -47,9 +47,9 @@ def test_names_are_found_at_any_depth_and_in_any_case(folder, caplog):
     found = locate(entry(), raw=raw)
     assert pairs(found) == [("inner", "900"), ("inner", "1200"), ("normal", "900")]
     assert (found.classes, found.conditions) == (("inner", "normal"), ("900", "1200"))
-    source = found.sources[1]
-    assert (source.file, source.url) == ("a/b/inner_1200.csv", str(raw / "a/b/inner_1200.csv"))
-    assert (source.sha256, source.fault) == (digest(source.file), "inner")
+    data_file = found.files[1]
+    assert (data_file.file, data_file.url) == ("a/b/inner_1200.csv", str(raw / "a/b/inner_1200.csv"))
+    assert (data_file.sha256, data_file.fault) == (digest(data_file.file), "inner")
     assert caplog.messages == ["Left out, as not named in 'files': stray.csv."]
 
 
@@ -84,9 +84,9 @@ def test_the_most_precise_pattern_takes_a_file(folder):
 
 def test_fields_and_wildcards(folder):
     raw = folder("K[1]/x/y/ib600.5_2.wav", "K[1]/ob800_3.wav")
-    (first,) = locate(entry("{bearing}/**/{label}{rpm}_*.wav", exclude="x"), raw=raw).sources
+    (first,) = locate(entry("{bearing}/**/{label}{rpm}_*.wav", exclude="x"), raw=raw).files
     assert (first.bearing, first.label, first.rpm, first.condition) == ("K[1]", "ob", 800, "800")
-    (second,) = locate(entry("K[1]\\**\\ib{rpm}_?.wav"), raw=raw).sources
+    (second,) = locate(entry("K[1]\\**\\ib{rpm}_?.wav"), raw=raw).files
     assert (second.label, second.rpm) == (None, 600.5)
 
 
@@ -100,19 +100,19 @@ def test_facts_of_a_file_win_over_its_class_condition_and_entry(folder):
     }
     files = [PLAIN, {"file": "x.csv", "label": "ir", "condition": "a", "rate": 3000}]
     found = locate(entry(files, **keys), raw=folder("ir_a.csv", "ir_b.csv", "ok_a.csv", "x.csv"))
-    assert [(s.label, s.rate, s.rpm, s.fault, s.severity) for s in found.sources] == [
+    assert [(s.label, s.rate, s.rpm, s.fault, s.severity) for s in found.files] == [
         ("IR", 2000, None, "inner", "big"),
         (None, 2000, 900, None, None),
         ("ok", 1000, None, None, None),
         ("IR", 3000, None, "inner", "big"),
     ]
     assert found.conditions == ("b", "a")
-    assert found.sources[0].orders["outer"] == pytest.approx(3.5848, abs=1e-3)
+    assert found.files[0].orders["outer"] == pytest.approx(3.5848, abs=1e-3)
 
 
 def test_one_file_can_give_two_channels(folder):
     files = [{"file": PLAIN, "channel": channel} for channel in "xy"]
-    assert [source.channel for source in locate(entry(files), raw=folder("a_1.csv")).sources] == ["x", "y"]
+    assert [data_file.channel for data_file in locate(entry(files), raw=folder("a_1.csv")).files] == ["x", "y"]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_missing_and_oversized_folders(folder, monkeypatch):
     with pytest.raises(BdxError, match="--raw FOLDER"):
         locate(entry())
     (raw / "loop").symlink_to(raw)
-    assert len(locate(entry(), raw=raw).sources) == 2
+    assert len(locate(entry(), raw=raw).files) == 2
     monkeypatch.setattr(inventory, "MAX_FILES", 1)
     with pytest.raises(BdxError, match="more than 1 files"):
         locate(entry(), raw=raw)
@@ -143,14 +143,14 @@ def test_missing_and_oversized_folders(folder, monkeypatch):
 
 def test_two_files_of_one_name(folder):
     raw = folder(**{"x/a_1.csv": "right", "copy/a_1.csv": "right"})
-    assert len(locate(entry(), raw=raw).sources) == 1
+    assert len(locate(entry(), raw=raw).files) == 1
     folder(**{"b/A_1.csv": "wrong"})
     for files in (PLAIN, "a_1.csv"):
         with pytest.raises(BdxError, match="different files named"):
             locate(entry(files), raw=raw)
-    assert locate(entry({"file": "a_1.csv", "sha256": digest("right")}), raw=raw).sources[0].file == "copy/a_1.csv"
+    assert locate(entry({"file": "a_1.csv", "sha256": digest("right")}), raw=raw).files[0].file == "copy/a_1.csv"
     found = locate(entry(["x/a_1.csv", "y/a_1.csv"]), raw=raw)
-    assert ([source.file for source in found.sources], found.absent) == (["x/a_1.csv"], ["y/a_1.csv"])
+    assert ([data_file.file for data_file in found.files], found.absent) == (["x/a_1.csv"], ["y/a_1.csv"])
 
 
 def test_absent_differing_and_renamed_files_are_reported(folder, caplog):
@@ -158,7 +158,7 @@ def test_absent_differing_and_renamed_files_are_reported(folder, caplog):
     files = [{"file": f"{n}.mat", "label": n, "sha256": digest(n)} for n in "123456"]
     texts = {"1.mat": "1", "2.mat": "saved again", "3.mat": "4", "x/five.MAT": "5", "old/six.mat": "6"}
     found = locate(entry(files, exclude="old"), raw=folder(**texts))
-    assert {s.label: s.file for s in found.sources} == {"1": "1.mat", "2": "2.mat", "4": "3.mat", "5": "x/five.MAT"}
+    assert {s.label: s.file for s in found.files} == {"1": "1.mat", "2": "2.mat", "4": "3.mat", "5": "x/five.MAT"}
     assert (found.absent, found.differing) == (["3.mat", "6.mat"], ["2.mat"])
     assert "another name: 3.mat as 4.mat, x/five.MAT as 5.mat" in caplog.text
     assert "differs from the catalogue's: 2.mat" in caplog.text
@@ -174,8 +174,10 @@ def test_renamed_and_resaved_cwru_files_are_known_by_their_variables(tmp_path):
     found = locate(load_entry("cwru"), raw=tmp_path)
     assert pairs(found) == [("normal", "2"), ("IR007", "0"), ("IR007", "1")]
     assert found.differing == ["Normal_2.mat", "IR007_0.mat", "98.5.mat"]
-    for source, number in zip(found.sources, (99, 105, 106), strict=True):
-        np.testing.assert_allclose(read(source.url, channel=source.channel).samples, signals[number][:, 0], rtol=1e-6)
+    for data_file, number in zip(found.files, (99, 105, 106), strict=True):
+        np.testing.assert_allclose(
+            read(data_file.url, channel=data_file.channel).samples, signals[number][:, 0], rtol=1e-6
+        )
     savemat(tmp_path / "other.mat", {"X105_DE_time": signals[98]})
     with pytest.raises(BdxError, match=r"105\.mat: IR007_0\.mat, other\.mat"):
         locate(load_entry("cwru"), raw=tmp_path)
@@ -185,7 +187,7 @@ def test_real_cwru_is_found_under_any_names(real_data, tmp_path):
     for path in (real_data / "cwru").glob("*.mat"):
         (tmp_path / f"{digest(path.name)[:8]}.mat").symlink_to(path)
     renamed, original = (locate(load_entry("cwru"), raw=raw) for raw in (tmp_path, real_data / "cwru"))
-    assert [s.sha256 for s in renamed.sources] == [s.sha256 for s in original.sources]
+    assert [s.sha256 for s in renamed.files] == [s.sha256 for s in original.files]
     assert pairs(renamed) == pairs(original)
 
 
@@ -206,16 +208,16 @@ def test_folders_deeper_than_the_recursion_limit(tmp_path):
 
 def test_raw_can_be_a_url():
     fsspec.filesystem("memory").pipe({"/inventory/deep/inner_1200.csv": b"1"})
-    (source,) = locate(entry(raw="memory://inventory/")).sources
-    assert (source.file, source.sha256) == ("deep/inner_1200.csv", digest("1"))
-    with fsspec.open(source.url) as file:
+    (data_file,) = locate(entry(raw="memory://inventory/")).files
+    assert (data_file.file, data_file.sha256) == ("deep/inner_1200.csv", digest("1"))
+    with fsspec.open(data_file.url) as file:
         assert file.read() == b"1"
 
 
 def test_seu_leaves_out_the_gear_set(folder):
     raw = folder("gearbox/bearingset/health_20_0.csv", "gearbox/gearset/Health_20_0.csv", "comb_30_2.csv")
     found = locate(load_entry("seu"), raw=raw)
-    assert [(s.file, s.label, s.rpm) for s in found.sources] == [
+    assert [(s.file, s.label, s.rpm) for s in found.files] == [
         ("comb_30_2.csv", "combined", 1800),
         ("gearbox/bearingset/health_20_0.csv", "normal", 1200),
     ]
@@ -223,7 +225,7 @@ def test_seu_leaves_out_the_gear_set(folder):
 
 def test_paderborn_knows_its_bearings(folder):
     raw = folder("K001/N09_M07_F10_K001_1.mat", "KA08/N15_M01_F10_KA08_2.mat", "KA08/N15_M01_F10_KA08_20.mat")
-    assert [(s.label, s.condition, s.bearing, s.rpm) for s in locate(load_entry("paderborn"), raw=raw).sources] == [
+    assert [(s.label, s.condition, s.bearing, s.rpm) for s in locate(load_entry("paderborn"), raw=raw).files] == [
         ("normal", "N09_M07_F10", "K001", 900),
         ("outer", "N15_M01_F10", "KA08", 1500),
     ]
@@ -234,7 +236,7 @@ def test_real_cwru(real_data):
     assert Counter(pairs(found)) == {(label, load): 1 for label in found.classes for load in "0123"}
     assert (len(found.classes), found.absent) == (10, [])
     assert set(found.differing) <= {"98.mat", "99.mat", "100.mat"}
-    assert {(s.label == "normal", s.rate) for s in found.sources} == {(True, 48000), (False, 12000)}
+    assert {(s.label == "normal", s.rate) for s in found.files} == {(True, 48000), (False, 12000)}
 
 
 def test_real_adi(real_data):
@@ -242,20 +244,20 @@ def test_real_adi(real_data):
     assert set(pairs(found)) == {(label, rpm) for label in found.classes for rpm in found.conditions}
     assert (len(found.classes), len(found.conditions), found.differing) == (7, 5, [])
     every = locate(load_entry("adi-all"), raw=real_data / "adi")
-    facts = {(s.file, s.label, s.rpm, s.fault) for s in every.sources}
-    assert facts > {(s.file, s.label, s.rpm, s.fault) for s in found.sources}
+    facts = {(s.file, s.label, s.rpm, s.fault) for s in every.files}
+    assert facts > {(s.file, s.label, s.rpm, s.fault) for s in found.files}
     assert len(facts) == len(list((real_data / "adi").glob("*.csv")))
-    assert all((s.fault == "normal") == ("_GoB_" in s.file) for s in every.sources)
+    assert all((s.fault == "normal") == ("_GoB_" in s.file) for s in every.files)
 
 
 def test_real_hit_is_not_taken_for_its_twin(real_data):
-    assert len(locate(load_entry("hit"), raw=real_data / "hit").sources) == 21
+    assert len(locate(load_entry("hit"), raw=real_data / "hit").files) == 21
     with pytest.raises(BdxError, match=r"IR2_600\.mat is hit's IR2_600\.mat"):
         locate(load_entry("hit-mfs"), raw=real_data / "hit")
 
 
 def test_real_mfpt_orders_are_the_published_frequencies(real_data):
-    inner, outer = locate(load_entry("mfpt"), raw=real_data / "formats/mfpt").sources
+    inner, outer = locate(load_entry("mfpt"), raw=real_data / "formats/mfpt").files
     assert (inner.condition, outer.condition) == ("0", "25")
     assert [25 * inner.orders[fault] for fault in ("inner", "outer", "ball")] == pytest.approx(
         [118.875, 81.125, 2 * 63.91], rel=1e-3
@@ -285,17 +287,17 @@ def write_paderborn(path, values):
 def test_files_made_to_a_described_layout_are_read(tmp_path, name, file, write, rate):
     values = np.random.default_rng(0).normal(size=(2000, 8))
     write(tmp_path / file, values)
-    (source,) = locate(load_entry(name), raw=tmp_path).sources
-    signal = read(source.url, channel=source.channel, rate=source.rate)
+    (data_file,) = locate(load_entry(name), raw=tmp_path).files
+    signal = read(data_file.url, channel=data_file.channel, rate=data_file.rate)
     np.testing.assert_allclose(signal.samples, values[:, 1], atol=1e-6)
-    assert (source.fault, signal.rate) == ("inner", rate)
+    assert (data_file.fault, signal.rate) == ("inner", rate)
 
 
 @pytest.mark.parametrize(
     ("name", "place", "rate"), [("uestc", "uestc", 20000), ("hit", "hit", 51200), ("mfpt", "formats/mfpt", 48828)]
 )
 def test_real_files_are_read_with_their_entries(real_data, name, place, rate):
-    for source in locate(load_entry(name), raw=real_data / place).sources:
-        signal = read(source.url, channel=source.channel, rate=source.rate)
+    for data_file in locate(load_entry(name), raw=real_data / place).files:
+        signal = read(data_file.url, channel=data_file.channel, rate=data_file.rate)
         assert signal.rate == rate
         assert len(signal.samples) > 100_000

@@ -98,7 +98,7 @@ def test_layouts_give_patterns_that_a_build_reads_rightly(truth):
     guess = guess_names(list(truth))
     keys = guess.keys
     found = locate(entry(keys), raw=".")
-    assert {source.file: (source.label, source.condition) for source in found.sources} == truth
+    assert {data_file.file: (data_file.label, data_file.condition) for data_file in found.files} == truth
     assert len(keys["files"]) <= 2
     assert guess.doubts == []
 
@@ -152,7 +152,7 @@ def test_names_that_leave_doubt_are_told_and_not_written(names, doubt):
     assert doubt in result.stderr
     assert not Path("datasets.yaml").exists()
     assert run("pump", "--rate", 1000, "--force").exit_code == 0
-    assert len(locate(load_entry("pump")).sources) == len(names)
+    assert len(locate(load_entry("pump")).files) == len(names)
 
 
 def test_what_is_pooled_or_left_out_is_told():
@@ -161,7 +161,7 @@ def test_what_is_pooled_or_left_out_is_told():
     result = run("pump", "--rate", 1000)
     assert "also differ in x, y" in result.stderr
     assert "no vibration: labels.csv, temp_001.csv" in result.stderr
-    assert len(locate(load_entry("pump")).sources) == 6
+    assert len(locate(load_entry("pump")).files) == 6
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join), min_size=1, max_size=8))
@@ -180,7 +180,7 @@ def test_init_writes_an_entry_that_is_ready_to_build():
     assert result.stdout.endswith("\nbdx-prep my-pump\n")
     assert "(unlabelled)" in result.stdout
     assert "  raw: my pump\n" in Path("datasets.yaml").read_text()
-    assert [(s.label, s.rpm, s.rate) for s in locate(load_entry("my-pump")).sources] == [
+    assert [(s.label, s.rpm, s.rate) for s in locate(load_entry("my-pump")).files] == [
         ("inner", 900, 12000),
         ("normal", 900, 12000),
         ("outer", 900, 12000),
@@ -249,4 +249,4 @@ def test_real_window_covers_a_few_turns(real_data):
     entry = load_entry("rig")
     assert 3 <= entry.lengths(20000)[0] / 20000 * 800 / 60 < 6
     mine, published = locate(entry), locate(load_entry("uestc"), raw=real_data / "uestc")
-    assert [(s.file, s.fault, s.rpm) for s in mine.sources] == [(s.file, s.fault, s.rpm) for s in published.sources]
+    assert [(s.file, s.fault, s.rpm) for s in mine.files] == [(s.file, s.fault, s.rpm) for s in published.files]

@@ -39,14 +39,14 @@ def test_the_rig_is_read_by_the_ordinary_path(tmp_path):
     found = locate(entry)
     assert "Simulated" in entry.title
     assert (found.classes, found.conditions) == (("normal", "inner", "outer", "ball"), ("1200", "1800"))
-    assert sorted(source.file[-3:] for source in found.sources) == ["csv"] * 4 + ["mat"] * 4
-    for source in found.sources:
-        level, noise = CONDITIONS[source.rpm]
-        signal = read(source.url)
-        made = level * simulate_signal(source.fault, rpm=source.rpm, seconds=0.2, seed=3, noise=noise)
+    assert sorted(data_file.file[-3:] for data_file in found.files) == ["csv"] * 4 + ["mat"] * 4
+    for data_file in found.files:
+        level, noise = CONDITIONS[data_file.rpm]
+        signal = read(data_file.url)
+        made = level * simulate_signal(data_file.fault, rpm=data_file.rpm, seconds=0.2, seed=3, noise=noise)
         np.testing.assert_allclose(signal.samples, made, atol=1e-5)
         assert signal.rate == pytest.approx(12000)
-        assert source.orders == ORDERS
+        assert data_file.orders == ORDERS
 
 
 def test_the_rig_replaces_only_its_own_files(tmp_path):

@@ -12,7 +12,7 @@ from torch.nn import functional
 import bdx_prep
 from bdx_prep.transforms import cwt as cwt_module
 from bdx_prep.transforms import filterbank
-from bdx_prep.transforms._filter_kernels import centre, filter_pack
+from bdx_prep.transforms._kernels.filters import centre, filter_pack
 
 
 def kernel_magnitudes(pair):
@@ -62,7 +62,7 @@ def test_a_processor_with_narrow_vectors_draws_the_same_images(tmp_path):
     windows = np.random.default_rng(0).normal(size=(7, 5000)).astype(np.float32)
     np.save(tmp_path / "windows.npy", windows)
     code = (
-        "import numpy as np, bdx_prep; from bdx_prep.transforms._lanes import LANES; assert LANES == 8;"
+        "import numpy as np, bdx_prep; from bdx_prep.transforms._kernels.lanes import LANES; assert LANES == 8;"
         "np.save('images.npy', bdx_prep.cwt(np.load('windows.npy')))"
     )
     subprocess.run(

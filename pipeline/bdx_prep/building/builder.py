@@ -108,8 +108,8 @@ def _build(entry: Entry, settings: BuildSettings) -> Store:
     out = settings.out or default_path(entry.name, transform.name)
     inventory = locate(entry, raw=settings.raw)
     if settings.channel_names:
-        files = [file.with_channels(settings.channel_names) for file in inventory.sources]
-        inventory = replace(inventory, sources=files)
+        files = [file.with_channels(settings.channel_names) for file in inventory.files]
+        inventory = replace(inventory, files=files)
     inputs = inputs_hash(entry, inventory, settings, transform)
     store = _current(out, inputs, settings)
     if store:
@@ -123,7 +123,7 @@ def _build(entry: Entry, settings: BuildSettings) -> Store:
                 return store
             if not settings.overwrite and layout.holds_store(draft.fs, draft.target):
                 log.info("%s is damaged or lacks skipped files, and will be built again.", out)
-            share = min(staging.ROOM // len(inventory.sources), staging.LARGEST_SHARE)
+            share = min(staging.ROOM // len(inventory.files), staging.LARGEST_SHARE)
             stage = Stage(draft, 0 if settings.scheduler else share, transform)
             attributes, recordings = _prepare(stage, workers, entry, inventory, settings, inputs)
             _announce(draft, attributes, out)
@@ -155,7 +155,7 @@ def _prepare(
     stage: Stage, workers: Workers, entry: Entry, inventory: Inventory, settings: BuildSettings, inputs: str
 ) -> tuple[Attributes, list[Staged]]:
     """Read and screen every recording. Return the store's attributes, and the recordings that go into it."""
-    files = workers.map(stage.add, list(enumerate(inventory.sources)), description="Reading", apart=True)
+    files = workers.map(stage.add, list(enumerate(inventory.files)), description="Reading", apart=True)
     found = list(chain.from_iterable(files))
     spellings = Spellings(entry, [item.recording for item in found if isinstance(item, Staged)])
     found = [

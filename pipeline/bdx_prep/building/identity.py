@@ -20,7 +20,7 @@ def short_hash(value: object) -> str:
 
 def inputs_hash(entry: Entry, inventory: Inventory, settings: BuildSettings, transform: Transform) -> str:
     """A hash of the files and settings. It needs no file parsed."""
-    files = [file.stated() | {"url": None} for file in inventory.sources]
+    files = [file.stated() | {"url": None} for file in inventory.files]
     # An entry's lengths may be seconds or samples: two rates tell which.
     lengths = [settings.window, settings.hop, settings.max_windows, entry.lengths(1e6), entry.lengths(2e6)]
     inputs: list[Any] = [
@@ -31,14 +31,14 @@ def inputs_hash(entry: Entry, inventory: Inventory, settings: BuildSettings, tra
         entry.store_rate,
         settings.native_rate,
     ]
-    if any(file.columns for file in inventory.sources):  # these facts reach a recording only once it is read
+    if any(file.columns for file in inventory.files):  # these facts reach a recording only once it is read
         late = {"class_facts", "condition_facts", "unlabelled"}
         inputs.append(entry.model_dump(mode="json", include=late, exclude_unset=True))
         inputs += [entry.classes, entry.conditions]
     # The author of a plug-in edits it many times, and seldom raises its version.
     if transform.origin:
         inputs.append(TRANSFORMS.code_hash(transform.name))
-    inputs += map(READERS.code_hash, reader_names(file.url for file in inventory.sources))
+    inputs += map(READERS.code_hash, reader_names(file.url for file in inventory.files))
     return short_hash([inputs, lengths, for_identity(transform.definition())])
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..bearings import Bearing
-from ..catalog.source import Source, check_labels
+from ..catalog.datafile import DataFile, check_labels
 from ..dsp.windows import resample
 from ..records import Recording, Skipped
 from ..store.draft import Draft
@@ -57,7 +57,7 @@ class Stage:
     share: int
     transform: Transform
 
-    def add(self, number: int, file: Source) -> list[Candidate]:
+    def add(self, number: int, file: DataFile) -> list[Candidate]:
         """Read one file, and return each recording in it."""
         note = f"{self.draft.scratch}/{number}.staged.json"
         with suppress(FileNotFoundError, ValueError):  # staged by an earlier build
@@ -82,7 +82,7 @@ class Stage:
         return found
 
     def _stage(
-        self, key: str, stated: Source, signals: Sequence["Signal"], asked: tuple[str | int, ...], *, hold: bool
+        self, key: str, stated: DataFile, signals: Sequence["Signal"], asked: tuple[str | int, ...], *, hold: bool
     ) -> Staged:
         from ..readers import stack_channels
 

@@ -11,7 +11,7 @@ from .. import bearings
 from ..support.columns import Columns
 from ..support.errors import BdxError
 from ..support.text_layout import TextLayout
-from .source import channel_facts
+from .datafile import channel_facts
 
 FAULTS = ("normal", *bearings.FAULTS)
 FIELDS = ("label", "condition", "rpm", "bearing")
@@ -170,7 +170,7 @@ class Facts(_Model):
         return self
 
     def stated(self) -> dict[str, Any]:
-        """Return the facts given here, under the names that `Source` has for them."""
+        """Return the facts given here, under the names that `DataFile` has for them."""
         facts = {key: getattr(self, key) for key in Facts.model_fields if key in self.model_fields_set}
         if self.orders:
             facts["orders"] = self.orders.model_dump(exclude_none=True)

@@ -16,14 +16,14 @@ from ..support.errors import BdxError
 from ..support.folders import walk
 from ..support.names import brief, natural
 from ..support.terminal import log
+from .datafile import DataFile
 from .download import fetch, sha256
 from .entry import FAULTS, Entry
 from .loading import load_entries, shipped_path
 from .matching import NO_CONDITION, NO_LABEL, Match, match_files, without_excluded
 from .renamed import add_copies, add_numbered, own_channel
-from .source import Source
 
-Named = TypeVar("Named", Source, Recording)
+Named = TypeVar("Named", DataFile, Recording)
 
 MAX_FILES = 500_000
 SUFFIXES = {".csv", ".dat", ".lvm", ".mat", ".npy", ".npz", ".tdms", ".tsv", ".uff", ".unv", ".wav", ".xls", ".xlsx"}
@@ -34,7 +34,7 @@ SUFFIXES |= {".feather", ".parquet"}
 class Inventory:
     """The files of a data set that are at hand."""
 
-    sources: list[Source]
+    files: list[DataFile]
     absent: list[str]  # named by the entry, and not found
     differing: list[str]  # used, though their checksum is not the entry's
     classes: tuple[str, ...]
@@ -51,11 +51,11 @@ def locate(entry: Entry, *, raw: str | Path | None = None) -> Inventory:
                 "Pass --raw FOLDER, or put 'raw: FOLDER' in its entry."
             )
         cached = fetch(entry)
-        sources = [
-            _source(entry, Match(item.file, item, [], {}), item.file, str(cached[item.file]), str(item.sha256))
+        files = [
+            _data_file(entry, Match(item.file, item, [], {}), item.file, str(cached[item.file]), str(item.sha256))
             for item in sorted(entry.files, key=lambda item: natural(item.file))
         ]
-        return _inventory(entry, sources, [], [])
+        return _inventory(entry, files, [], [])
 
     return _locate_under(entry, root)
 
@@ -75,7 +75,10 @@ def _locate_under(entry: Entry, root: str) -> Inventory:
         matches, foreign = _without_foreign(add_copies(matches, hashes), hashes, owners)
         matches = add_numbered(entry, matches, {path: urls[path] for path in spare if hashes[path] not in owners})
 
-    sources, absent, differing, renamed = [], [], [], []
+    files = []
+    absent = []
+    differing = []
+    renamed = []
     for match in matches:
         found = _exact(match, hashes) or match.paths
         if not found:
@@ -87,18 +90,18 @@ def _locate_under(entry: Entry, root: str) -> Inventory:
                 "right one, 'exclude' the others, or start the name in 'files' with their folder ('*/' takes all)."
             )
         path = found[0]
-        source = _source(entry, match, path, urls[path], hashes[path])
+        data_file = _data_file(entry, match, path, urls[path], hashes[path])
         if match.item.sha256 not in (None, hashes[path]):
             differing.append(path)
         if PurePosixPath(path.casefold()).name != PurePosixPath(match.name.casefold()).name:
             renamed.append(f"{path} as {match.name}")
-            if not source.channels:
-                source = replace(source, channel=own_channel(entry, match, urls[path]) or source.channel)
-        sources.append(source)
+            channel = None if data_file.channels else own_channel(entry, match, urls[path])
+            data_file = replace(data_file, channel=channel or data_file.channel)
+        files.append(data_file)
 
     taken = {path for match in matches for path in match.paths}
     strays = [f"{path} is {owner}" for path, owner in foreign.items() if path not in taken]
-    if not sources:
+    if not files:
         held = f"By checksum, {brief(strays, 2)}" if strays else f"It holds {brief(list(urls)) or 'nothing'}"
         raise BdxError(
             f"{root} has no file of {entry.name}, which asks for {brief([item.file for item in entry.files], 3)}. "
@@ -115,7 +118,7 @@ def _locate_under(entry: Entry, root: str) -> Inventory:
     ):
         if names:
             log.log(level, f"{what}: {brief(names)}.")
-    return _inventory(entry, sources, absent, differing)
+    return _inventory(entry, files, absent, differing)
 
 
 def _suffix(path: str) -> str:
@@ -182,14 +185,14 @@ def _walk_url(root: str) -> Iterator[tuple[str, str]]:
         yield path.removeprefix(top).lstrip("/"), system.unstrip_protocol(path) + "".join(root.partition("::")[1:])
 
 
-def _source(entry: Entry, match: Match, path: str, url: str, digest: str) -> Source:
+def _data_file(entry: Entry, match: Match, path: str, url: str, digest: str) -> DataFile:
     """Say what the entry states of a file. What its columns will decide is left open until it is read."""
     with_fields = partial(_described, entry, match, path, url, digest)
     columns = match.item.columns or entry.columns
     if columns and (columns.condition or columns.rpm) and not _condition(match, {}):
         entry = entry.model_copy(update={"condition_facts": {}})  # so "all" need not be among them
-    source = _described(entry, match, path, url, digest, {})
-    return replace(source, with_fields=with_fields) if source.columns else source
+    data_file = _described(entry, match, path, url, digest, {})
+    return replace(data_file, with_fields=with_fields) if data_file.columns else data_file
 
 
 def _condition(match: Match, cells: Mapping[str, str]) -> str | None:
@@ -197,7 +200,7 @@ def _condition(match: Match, cells: Mapping[str, str]) -> str | None:
     return cells.get("condition") or named or cells.get("rpm") or match.fields.get("rpm")
 
 
-def _described(entry: Entry, match: Match, path: str, url: str, digest: str, cells: Mapping[str, str]) -> Source:
+def _described(entry: Entry, match: Match, path: str, url: str, digest: str, cells: Mapping[str, str]) -> DataFile:
     """`cells` holds what the file's own columns say of one recording, which wins over the file's name."""
 
     def spelled(key: str, value: str, names: tuple[str, ...]) -> str:
@@ -225,9 +228,11 @@ def _described(entry: Entry, match: Match, path: str, url: str, digest: str, cel
     facts = {"fault": label.lower()} if label and label.lower() in FAULTS else {}
     for level in (entry, entry.condition_facts.get(condition), *of_class, item):
         facts |= level.stated() if level else {}
-    source = Source(path, url, digest, label, condition, **facts)  # type: ignore[arg-type]
-    source = replace(source, rpm=float(rpm) if rpm else source.rpm, bearing=fields.get("bearing", source.bearing))
-    return replace(source, fault=None, severity=None) if hidden else source
+    data_file = DataFile(path, url, digest, label, condition, **facts)  # type: ignore[arg-type]
+    data_file = replace(
+        data_file, rpm=float(rpm) if rpm else data_file.rpm, bearing=fields.get("bearing", data_file.bearing)
+    )
+    return replace(data_file, fault=None, severity=None) if hidden else data_file
 
 
 def _spellings(names: Iterable[str | None], order: tuple[str, ...]) -> dict[str, str]:
@@ -239,7 +244,7 @@ def _spellings(names: Iterable[str | None], order: tuple[str, ...]) -> dict[str,
 class Spellings:
     """One spelling for the labels, conditions and bearings of some files or recordings."""
 
-    def __init__(self, entry: Entry, items: Sequence[Source | Recording]) -> None:
+    def __init__(self, entry: Entry, items: Sequence[DataFile | Recording]) -> None:
         self._names = {
             "label": _spellings((item.label for item in items), entry.classes),
             "condition": _spellings((item.condition for item in items), entry.conditions),
@@ -264,8 +269,8 @@ def check_unlabelled(entry: Entry, conditions: Sequence[str]) -> None:
             raise BdxError(f"{entry.name}.unlabelled names {name!r}, which is no condition. Choose from: {choices}.")
 
 
-def _inventory(entry: Entry, sources: list[Source], absent: list[str], differing: list[str]) -> Inventory:
-    spellings = Spellings(entry, sources)
-    if not any(source.columns for source in sources):  # else the conditions are known only once the files are read
+def _inventory(entry: Entry, files: list[DataFile], absent: list[str], differing: list[str]) -> Inventory:
+    spellings = Spellings(entry, files)
+    if not any(data_file.columns for data_file in files):  # else the conditions are known only once the files are read
         check_unlabelled(entry, spellings.conditions)
-    return Inventory(list(map(spellings.apply, sources)), absent, differing, spellings.classes, spellings.conditions)
+    return Inventory(list(map(spellings.apply, files)), absent, differing, spellings.classes, spellings.conditions)

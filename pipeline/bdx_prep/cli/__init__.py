@@ -5,8 +5,11 @@ import click
 from ..support.plugins import plugin_option
 from ..support.terminal import Commands, version_option
 from . import envelope, init, inspect, listing, trend
+from .envelope import bearing_options, parse_orders
 from .preview import preview
 from .stores import build, verify
+
+__all__ = ["bearing_options", "main", "parse_orders"]
 
 
 class _Prep(Commands):

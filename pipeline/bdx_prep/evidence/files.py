@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..bearings import check_orders, check_rpm
-from ..catalog.source import Source
+from ..catalog.datafile import DataFile
 from ..readers import Signal, find_recordings, is_speed, is_vibration, read_all, read_channels
 from ..support.columns import Columns
 from ..support.errors import BdxError
@@ -47,7 +47,7 @@ class Examined:
 
 @dataclass(frozen=True)
 class _Request:
-    stated: dict[str, Any]  # fields of a `Source`; they win over the entry and the file
+    stated: dict[str, Any]  # fields of a `DataFile`; they win over the entry and the file
     rpm_tolerance: float
     speed_channel: str | int | None
     pulses_per_turn: float | None
@@ -100,14 +100,14 @@ def envelope_files(
     stated = {name: value for name, value in stated.items() if value is not None}
     request = _Request(stated, check_tolerance(rpm_tolerance), speed_channel, pulses_per_turn, traces)
     names = [os.fspath(target) for target in ([targets] if isinstance(targets, str | os.PathLike) else targets)]
-    sources = _sources(names, raw=raw, config=config, has_orders=orders is not None)
-    workers = Workers(at_once([source.url for source in sources]))
-    tasks = [(source, request) for source in sources]
+    files = _files(names, raw=raw, config=config, has_orders=orders is not None)
+    workers = Workers(at_once([data_file.url for data_file in files]))
+    tasks = [(data_file, request) for data_file in files]
     found = workers.map(_examine_file, tasks, description="Envelope spectra", apart=True)
     return [result for of_file in found for result in of_file]
 
 
-def _sources(targets: Sequence[str], *, raw: Target | None, config: Target | None, has_orders: bool) -> list[Source]:
+def _files(targets: Sequence[str], *, raw: Target | None, config: Target | None, has_orders: bool) -> list[DataFile]:
     """List the files. A bare name is a catalogue entry's, unless it is a file, or a folder given with orders."""
     if len(targets) == 1 and re.fullmatch(r"\w[\w.-]*", targets[0]):
         path = Path(targets[0])
@@ -118,7 +118,7 @@ def _sources(targets: Sequence[str], *, raw: Target | None, config: Target | Non
             from ..catalog.loading import load_entries
 
             if entry := load_entries(config and Path(config)).get(targets[0]):
-                return locate(entry, raw=raw and os.fspath(raw)).sources
+                return locate(entry, raw=raw and os.fspath(raw)).files
             if not path.exists():
                 raise BdxError(f"{path} is no file, folder or data set. `bdx-prep list` shows the data sets.")
     if raw:
@@ -127,21 +127,22 @@ def _sources(targets: Sequence[str], *, raw: Target | None, config: Target | Non
     files = [file for path in map(Path, targets) for file in (find_recordings([path]) if path.is_dir() else [path])]
     if not files:
         raise BdxError(f"There are no recordings in {', '.join(targets) or 'an empty list'}. Check the folder.")
-    return [Source(str(file), str(file), sha256="", label=None, condition="") for file in dict.fromkeys(files)]
+    return [DataFile(str(file), str(file), sha256="", label=None, condition="") for file in dict.fromkeys(files)]
 
 
-def _examine_file(source: Source, request: _Request) -> list[Examined]:
-    source = replace(source, **request.stated)
-    how: dict[str, Any] = {"rate": source.rate, "layout": source.layout, "columns": source.columns}
+def _examine_file(data_file: DataFile, request: _Request) -> list[Examined]:
+    data_file = replace(data_file, **request.stated)
+    how: dict[str, Any] = {"rate": data_file.rate, "layout": data_file.layout, "columns": data_file.columns}
+    named = data_file.channels if data_file.channel is None else None
     try:
-        recordings = read_channels(source.url, channel=source.channel, **how)
-        speeds = [] if request.speed_channel is None else read_all(source.url, channel=request.speed_channel, **how)
+        recordings = read_channels(data_file.url, channel=data_file.channel, channels=named, **how)
+        speeds = [] if request.speed_channel is None else read_all(data_file.url, channel=request.speed_channel, **how)
     except (BdxError, OSError) as error:
-        return [Examined(source.file, error=str(error))]
+        return [Examined(data_file.file, error=str(error))]
     speed_of = {speed.name: speed for speed in speeds}
     results = []
     for signals in recordings:
-        part = replace(source.of_part(signals[0]), **request.stated)
+        part = replace(data_file.of_part(signals[0]), **request.stated)
         try:
             results.append(_examine(part, signals, speed_of.get(signals[0].name), request))
         except BdxError as error:
@@ -149,30 +150,33 @@ def _examine_file(source: Source, request: _Request) -> list[Examined]:
     return results
 
 
-def _examine(source: Source, signals: Sequence[Signal], speed: Signal | None, request: _Request) -> Examined:
-    if speed is None and source.rpm is None:
+def _examine(data_file: DataFile, signals: Sequence[Signal], speed: Signal | None, request: _Request) -> Examined:
+    if speed is None and data_file.rpm is None:
         speed = _own_speed(signals)
-    vibration = [signals[0]] if source.channel is not None else [s for s in signals if is_vibration(s)]
+    if data_file.channel is not None:
+        vibration = [signals[0]]
+    else:
+        vibration = [signal for signal in signals if data_file.channels or is_vibration(signal)]
     vibration = [signal for signal in vibration if not speed or signal.channel != speed.channel]
     if not vibration:
-        raise BdxError(f"{source.file} has no channel that is named like vibration. Give --channel.")
-    rpm = source.rpm or vibration[0].rpm
+        raise BdxError(f"{data_file.file} has no channel that is named like vibration. Give --channel.")
+    rpm = data_file.rpm or vibration[0].rpm
     if not rpm and not speed:
-        raise BdxError(f"{source.file} does not state the shaft's speed. Give --rpm, or --speed-channel.")
+        raise BdxError(f"{data_file.file} does not state the shaft's speed. Give --rpm, or --speed-channel.")
 
     whole = [signal for signal in vibration if np.isfinite(signal.samples).all()] or vibration
     together: dict[tuple[float, int], list[Signal]] = {}
     for signal in whole:
-        together.setdefault((source.rate or signal.known_rate(), len(signal.samples)), []).append(signal)
+        together.setdefault((data_file.rate or signal.known_rate(), len(signal.samples)), []).append(signal)
     sensors = []
     for (rate, length), group in together.items():
         if speed and speed.rate and abs(len(speed.samples) / speed.rate * rate / length - 1) > 0.02:
-            raise BdxError(f"In {source.file}, {speed.channel} and {group[0].channel} do not cover the same time.")
+            raise BdxError(f"In {data_file.file}, {speed.channel} and {group[0].channel} do not cover the same time.")
         sensors += envelope_by_channel(
             [signal.samples for signal in group],
             rate=rate,
             rpm=rpm,
-            orders=source.orders or group[0].orders,
+            orders=data_file.orders or group[0].orders,
             rpm_tolerance=request.rpm_tolerance,
             names=[signal.channel for signal in group],
             speed=speed.samples if speed else None,
@@ -181,7 +185,7 @@ def _examine(source: Source, signals: Sequence[Signal], speed: Signal | None, re
     gaps = "It has missing values, and was left out."
     sensors += [Evidence(sensors[0].rpm, note=gaps, channel=s.channel) for s in vibration if s not in whole]
     evidence = strongest(sensors)
-    return Examined(source.file, evidence, trace=_trace(evidence, whole, source.rate) if request.traces else None)
+    return Examined(data_file.file, evidence, trace=_trace(evidence, whole, data_file.rate) if request.traces else None)
 
 
 def _own_speed(signals: Sequence[Signal]) -> Signal | None:

@@ -3,18 +3,6 @@
 Nothing here loads NumPy or Numba before an image is made, so that a store can be described and checked quickly.
 """
 
-from .base import Axis, Drawing, Transform
-from .preprocessor import Prepared, Preprocessor
-from .registry import TRANSFORMS, get_transform, register_transform, restore
+import lazy_loader
 
-__all__ = [
-    "TRANSFORMS",
-    "Axis",
-    "Drawing",
-    "Prepared",
-    "Preprocessor",
-    "Transform",
-    "get_transform",
-    "register_transform",
-    "restore",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

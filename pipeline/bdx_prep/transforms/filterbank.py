@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from ..dsp.windows import as_windows
 from ..support.errors import choose
-from ._fft import fast_size, tables
-from ._filter_kernels import PACK, PHASES, Plan, centre, draw
-from ._lanes import LANES
+from ._kernels.fft import fast_size, tables
+from ._kernels.filters import PACK, PHASES, Plan, centre, draw
+from ._kernels.lanes import LANES
 from .built_in import FLOOR_DB
 
 ROWS = 64

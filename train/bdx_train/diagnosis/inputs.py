@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bdx_prep import readers
-from bdx_prep.catalog.source import recording_hash
+from bdx_prep.catalog.datafile import recording_hash
 from bdx_prep.readers import Signal
 from bdx_prep.support.columns import Columns
 from bdx_prep.support.errors import BdxError

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._lanes import inline, kernel
+from .lanes import inline, kernel
 
 
 @inline

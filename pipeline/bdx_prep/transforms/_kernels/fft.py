@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._lanes import LANES, inline, kernel, load, splat, store
+from .lanes import LANES, inline, kernel, load, splat, store
 
 _CACHED = 3072 // LANES  # rows that stay in the first-level cache through all their passes
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._fft import inverse_fft, output
-from ._lanes import LANES, inline, kernel, load, root, splat, store, transpose
-from ._paint import paint
+from .fft import inverse_fft, output
+from .lanes import LANES, inline, kernel, load, root, splat, store, transpose
+from .paint import paint
 
 PHASES = 4
 PACK = LANES // PHASES  # windows
@@ -21,7 +21,7 @@ class Plan(NamedTuple):
 
     sizes: np.ndarray
     bank: np.ndarray  # spectra (group, bin, phase, real and imaginary, filter)
-    turns: np.ndarray  # this and `order` are each group's `_fft.tables`
+    turns: np.ndarray  # this and `order` are each group's `fft.tables`
     order: np.ndarray
     pools: np.ndarray  # column c is the mean magnitude over the outputs pools[c, 0]:pools[c, 1]
 

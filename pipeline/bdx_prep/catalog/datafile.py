@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Source:
+class DataFile:
     """One file of a data set, or one recording in it, found and hashed, with what the catalogue says of it."""
 
     file: str  # the name shown to users: relative to the raw folder, with forward slashes
@@ -34,7 +34,7 @@ class Source:
     file_sha256: str | None = None  # only where the file holds several recordings
     channels: tuple[str, ...] | None = None  # two or more, in place of `channel`
     # What the catalogue says of a recording whose columns give it this label, condition, rpm or bearing.
-    with_fields: Callable[[Mapping[str, str]], "Source"] | None = field(default=None, repr=False, compare=False)
+    with_fields: Callable[[Mapping[str, str]], "DataFile"] | None = field(default=None, repr=False, compare=False)
 
     def stated(self) -> dict[str, Any]:
         """Return what a store's identity depends on, ready for JSON. The rarer keys are there only if they are set."""
@@ -51,10 +51,10 @@ class Source:
     def asked_channels(self) -> tuple[str | int, ...]:
         return self.channels or (() if self.channel is None else (self.channel,))
 
-    def with_channels(self, names: Sequence[str]) -> "Source":
+    def with_channels(self, names: Sequence[str]) -> "DataFile":
         return replace(self, **channel_facts(names))
 
-    def recordings(self) -> list[tuple["Source", list["Signal"]]]:
+    def recordings(self) -> list[tuple["DataFile", list["Signal"]]]:
         """Read the file. Return each recording in it: all that is known of it, and its channels."""
         from ..readers import read_all, read_channels
 
@@ -71,18 +71,18 @@ class Source:
             found.append((part, [replace(signal, rate=part.rate or signal.rate) for signal in signals]))
         return found
 
-    def of_part(self, signal: "Signal") -> "Source":
+    def of_part(self, signal: "Signal") -> "DataFile":
         part = signal.part
         if part is None:
             return self
-        source = self
+        data_file = self
         if self.with_fields and self.columns:
             named = [kind for kind in FACTS if getattr(self.columns, kind) and kind in part.fields]
-            source = self.with_fields({kind: part.fields[kind] for kind in named})
+            data_file = self.with_fields({kind: part.fields[kind] for kind in named})
         if not part.name:
-            return source
+            return data_file
         own_hash = recording_hash(self.sha256, signal)
-        return replace(source, file=f"{self.file}[{part.name}]", sha256=own_hash, file_sha256=self.sha256)
+        return replace(data_file, file=f"{self.file}[{part.name}]", sha256=own_hash, file_sha256=self.sha256)
 
 
 def channel_facts(names: Sequence[str | None]) -> dict[str, Any]:
@@ -97,10 +97,10 @@ def recording_hash(file_hash: str, signal: "Signal") -> str:
     return hashlib.sha256(f"{file_hash}:{signal.part.row}".encode()).hexdigest()
 
 
-def check_labels(source: Source, signals: list["Signal"]) -> None:
+def check_labels(data_file: DataFile, signals: list["Signal"]) -> None:
     """Refuse to give one class, or none, to recordings that a column of their file puts in several."""
     parts = [signal.part for signal in signals if signal.part]
-    is_named = source.columns and source.columns.label
+    is_named = data_file.columns and data_file.columns.label
     if not is_named and len({part.fields.get("label") for part in parts}) > 1:
         name = parts[0].columns["label"]
         raise BdxError(

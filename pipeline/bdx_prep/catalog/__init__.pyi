@@ -1,0 +1,1 @@
+from .datafile import recording_hash as recording_hash
