@@ -1,3 +1,4 @@
+from contextlib import contextmanager
 from functools import cache
 
 import pytest
@@ -7,6 +8,7 @@ import bdx_prep
 import bdx_train
 from bdx_prep.simulate import simulate_rig
 from bdx_prep.transforms import TRANSFORMS
+from bdx_train.experiments import jobs
 
 torch.set_num_threads(1)
 
@@ -35,3 +37,9 @@ def stores(rig):
 def run(stores, tmp_path_factory):
     options = {"store": stores("cwt"), "src": 1200, "tgt": 1800, "steps": 80, "batch": 16, "device": "cpu"}
     return bdx_train.train("lmmd", out=tmp_path_factory.mktemp("runs") / "lmmd", report=False, **options)
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Spare the start of worker processes, where they are not what is tested."""
+    monkeypatch.setattr(jobs, "_runner", contextmanager(lambda *_: iter([(jobs._run, 1)])))

@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 
 import pytest
 
@@ -11,7 +10,7 @@ import bdx_prep
 import bdx_train
 from bdx_prep.support.tables import read_csv
 from bdx_train import find_runs
-from bdx_train.experiments import jobs, sa_msdscnn, spdsan
+from bdx_train.experiments import sa_msdscnn, spdsan
 
 SMALL = {"steps": 2, "batch": 4, "device": "cpu"}
 
@@ -24,12 +23,6 @@ def tiny(rig, tmp_path_factory):
         options = {"transform": name.removesuffix("-native"), "native_rate": "native" in name, "max_windows": 12}
         bdx_prep.build("demo", config=rig, out=folder / f"demo-{name}.zarr", **options)
     return folder
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    """Spare the start of worker processes, where they are not what is tested."""
-    monkeypatch.setattr(jobs, "_runner", contextmanager(lambda *_: iter([(jobs._run, 1)])))
 
 
 def stamps(folder):

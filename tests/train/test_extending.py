@@ -137,7 +137,9 @@ def test_a_fingerprint_follows_helpers_and_constants_in_every_process():
     assert of(f"other = 1\n{source}") == of(source)
     program = [sys.executable, "-c", f"{source}from bdx_train.fingerprint import fingerprint; print(fingerprint(A))"]
     for seed in "12":
-        assert subprocess.check_output(program, env=os.environ | {"PYTHONHASHSEED": seed}).decode().strip() == of(source)
+        assert subprocess.check_output(program, env=os.environ | {"PYTHONHASHSEED": seed}).decode().strip() == of(
+            source
+        )
 
 
 def test_a_method_sees_even_conditions_and_changes_the_model_at_the_end(train, tmp_path):
@@ -146,7 +148,9 @@ def test_a_method_sees_even_conditions_and_changes_the_model_at_the_end(train, t
         np.save(f"{fault}_{condition}.npy", simulate_signal(fault, rpm=1500, seconds=seconds, seed=seed))
     (tmp_path / "datasets.yaml").write_text('three: {raw: ., files: "{label}_{condition}.npy", rate: 12000}')
     store = bdx_prep.build("three", transform="gadf")
-    condition_of = {image.tobytes(): at for image, at in zip(store.images(range(len(store))), store.condition, strict=True)}
+    condition_of = {
+        image.tobytes(): at for image, at in zip(store.images(range(len(store))), store.condition, strict=True)
+    }
     steps = []
 
     @bdx_train.register_method("even", regime="generalisation")
@@ -212,6 +216,15 @@ def test_a_network_may_hold_a_layer_twice_and_view_its_maps(train):
 
     run = train("lmmd", backbone="usual", checkpoint_seconds=0)
     assert run.model.width == 3 * 4 * 4
+
+
+def test_a_registered_method_reaches_a_schedulers_workers(stores, tmp_path, scheduler):
+    (tmp_path / "mine.py").write_text(PLUGIN)
+    plugins.load_plugin("mine.py")
+    small = {"pairs": [(1200, 1800)], "seeds": 1, "steps": 1, "batch": 4, "device": "cpu"}
+    (run,) = bdx_train.sweep("shrink", store=stores("cwt"), scheduler=scheduler, strength=2, **small).outcomes.values()
+    assert run.config.options == {"strength": 2}
+    assert run.log()["size"][0] > 0
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,17 @@ import random
 import numpy as np
 import pytest
 import torch
+from scipy.io import savemat
 from torch.utils.data import DataLoader
 
 import bdx_prep
 import bdx_train
 from bdx_prep import BdxError
+from bdx_prep.simulate import simulate_signal
 from bdx_train.experiments.request import resolve
 from bdx_train.methods.registry import METHODS
 from bdx_train.models.compact import Compact
+from bdx_train.report.comparison import compare
 from bdx_train.settings import SETTINGS, TrainSettings
 from bdx_train.training import loop
 
@@ -156,3 +159,26 @@ def test_datasets_feed_a_loader_with_workers(stores, start):
     inputs, labels = (torch.cat(parts) for parts in zip(*batches, strict=True))
     assert torch.equal(inputs[:, 0], torch.from_numpy(store.images(source.indices)) / 255)
     assert labels.tolist() == store.label[source.indices].tolist()
+
+
+def test_a_comparison_names_an_option_only_where_a_methods_runs_differ_in_it(short):
+    runs = [bdx_train.train(method, **short) for method in ("lmmd", "dan", "source-only")]
+    assert set(compare(runs)[0].methods) == {"lmmd", "dan", "source-only"}
+    heavier = bdx_train.train("lmmd", weight=2, **short)
+    assert set(compare([runs[0], heavier])[0].methods) == {"lmmd, weight=0.5", "lmmd, weight=2.0"}
+
+
+def test_a_fault_that_only_the_last_channel_shows_is_learnt(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, (fault, condition) in enumerate((fault, name) for fault in ("normal", "outer") for name in "ab"):
+        quiet = simulate_signal("normal", rpm=1500, seconds=2, seed=10 + seed)
+        telling = simulate_signal(fault, rpm=1500, seconds=2, seed=seed)
+        savemat(f"{fault}_{condition}.mat", {"x": quiet, "y": telling})
+    entry = 'two: {raw: ., files: "{label}_{condition}.mat", rate: 12000, channels: [x, y]}'
+    (tmp_path / "datasets.yaml").write_text(entry)
+    store = bdx_prep.build("two")
+    assert bdx_train.datasets(store, src="a", tgt="b").source[0][0].shape == (2, 256, 256)
+    small = {"store": store, "src": "a", "tgt": "b", "batch": 8, "device": "cpu", "report": False}
+    assert bdx_train.train("lmmd", steps=40, **small).metrics.accuracy == 1
+    tuned = bdx_train.train("finetune", preset="compact", samples=4, pretrain_steps=2, steps=2, noise=10, **small)
+    assert np.isfinite(tuned.log()["cross_entropy"]).all()

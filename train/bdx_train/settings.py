@@ -201,11 +201,14 @@ def pretraining(settings: TrainSettings) -> TrainSettings:
 
 
 def run_identity(
-    method: str, settings: TrainSettings, options: Mapping[str, Any], *, store: str, tgt_store: str
+    method: str, settings: TrainSettings, options: Mapping[str, Any], *, store: str, tgt_store: str, code: str | None
 ) -> dict[str, Any]:
-    """Return all that tells a run from another one, given its resolved settings and its stores' identities."""
+    """Return all that tells a run from another one, given its resolved settings and its stores' identities.
+
+    `code` is the fingerprint of its plug-ins.
+    """
     deciding = {name: value for name, value in asdict(settings).items() if name not in INCIDENTAL}
-    return {"method": method, **deciding, **options, "store": store, "tgt_store": tgt_store}
+    return {"method": method, **deciding, **options, "store": store, "tgt_store": tgt_store, "code": code}
 
 
 def names(listed: str | None) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -153,6 +154,8 @@ def _run(job: Job) -> str | None:
             run = execute(resolve(job.method, job.settings, dict(job.options)))
             for snr in job.snrs:
                 run.metrics_at(snr, device=job.settings.device)
-    except Exception as error:
-        return str(error) if isinstance(error, BdxError) else repr(error)
+    except BdxError as error:
+        return str(error)
+    except Exception:  # most likely a plug-in's, whose author needs the line
+        return traceback.format_exc()
     return None

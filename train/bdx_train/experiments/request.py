@@ -7,8 +7,9 @@ from typing import Any
 from bdx_prep import BdxError, Store, open_store
 
 from ..data.splits import check_match
+from ..fingerprint import fingerprint
 from ..methods.registry import METHODS, MethodEntry
-from ..models.registry import entry_named, entry_of
+from ..models.registry import MODELS, entry_named, entry_of
 from ..run import Run, load_run
 from ..settings import Regime, TrainSettings, checked, run_identity
 from ..training import presets
@@ -26,6 +27,7 @@ class Request:
     store: Store
     target_store: Store
     parent: Run | None  # the run in --from
+    code: str | None  # the fingerprint of the method and the network, where they are a user's
 
     @property
     def pretrains(self) -> bool:
@@ -34,7 +36,7 @@ class Request:
     @property
     def identity(self) -> dict[str, Any]:
         stores = {"store": self.store.identity, "tgt_store": self.target_store.identity}
-        return run_identity(self.method, self.settings, asdict(self.options), **stores)
+        return run_identity(self.method, self.settings, asdict(self.options), code=self.code, **stores)
 
 
 def resolve(
@@ -55,7 +57,9 @@ def resolve(
         check_match(target_store, store.preprocessor, what=store.path, rate=False)
     settings, recipe = presets.resolve(entry, settings, transform=store.transform.name)
     _check_network(settings, store)
-    return Request(method, entry, own_options, settings, recipe, store, target_store, parent)
+    added = (METHODS.added.get(method), MODELS.added.get(str(settings.backbone)))
+    code = fingerprint(*(plugin.definition for plugin in added if plugin))
+    return Request(method, entry, own_options, settings, recipe, store, target_store, parent, code)
 
 
 def _inherit(settings: TrainSettings, parent: Run) -> TrainSettings:

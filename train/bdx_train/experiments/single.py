@@ -189,6 +189,7 @@ def _config(request: Request, settings: TrainSettings, task: Task) -> RunConfig:
         regime=request.entry.regime,
         options=asdict(request.options),
         plugins=list(dict.fromkeys(origin for origin in origins if origin)),
+        code=request.code,
         settings=settings,
         classes=task.classes,
         faults=task.faults,

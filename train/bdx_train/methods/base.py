@@ -75,12 +75,12 @@ class Outcome:
 
     Attributes:
         adapted: Whether the target's unlabelled windows shaped the model.
-        history: The columns of log.csv, with one value a step. Empty where there were no steps.
+        history: The columns of log.csv, with one value a step. The first is "step". By default there is no row.
         doubts: The run's first warnings.
     """
 
     adapted: bool
-    history: Mapping[str, np.ndarray] = field(default_factory=dict)
+    history: Mapping[str, np.ndarray] = field(default_factory=lambda: {"step": np.empty(0, int)})
     doubts: Sequence[Doubt] = ()
 
 

@@ -18,7 +18,21 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound="type[Method]")
 
 # Besides the settings, these are arguments of `train`, `sweep` or their commands.
-_TAKEN = ("method", "methods", "pairs", "seeds", "grid", "workers", "scheduler", "json", "as_json", "plugin", "help")
+_TAKEN = (
+    "method",
+    "methods",
+    "pairs",
+    "seeds",
+    "grid",
+    "workers",
+    "scheduler",
+    "json",
+    "as_json",
+    "plugin",
+    "help",
+    "code",
+)
+_COMMANDS = ("evaluate", "sweep", "reproduce", "report", "predict", "export")
 
 
 @dataclass(frozen=True)
@@ -110,6 +124,8 @@ def register_method(
     """
     if not isinstance(name, str):
         raise BdxError('register_method needs a name, as in @register_method("mine").')
+    if name in _COMMANDS:
+        raise BdxError(f"{name!r} is a command of bdx-train. Give the method another name.")
     chosen_regime = choose("regime", regime, {item.value: item for item in Regime})
     choose("preset", preset, dict.fromkeys(("compact", "paper")))
     if neck is not None:

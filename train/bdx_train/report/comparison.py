@@ -122,8 +122,14 @@ def _method_names(runs: Sequence[RunFolder]) -> list[str]:
     setups = [(run.config.method, _setup(run)) for run in runs]
     names = dict.fromkeys(name for _, setup in setups for name in setup)
     differing = [name for name in names if len({setup.get(name) for _, setup in setups}) > 1]
-    if len({(method, setup["recipe"]) for method, setup in setups}) == len({method for method, _ in setups}):
-        differing = [name for name in differing if name != "recipe"]  # the method says it all
+    # These go with a method, so they are named only where its own runs differ in them.
+    of_a_method = {"recipe", "code", *(name for run in runs for name in run.config.options)}
+    methods = {method for method, _ in setups}
+    differing = [
+        name
+        for name in differing
+        if name not in of_a_method or len({(method, setup.get(name)) for method, setup in setups}) > len(methods)
+    ]
     return [
         ", ".join([run.method_name, *(f"{name}={setup[name]}" for name in differing if setup.get(name) is not None)])
         for run, (_, setup) in zip(runs, setups, strict=True)

@@ -109,6 +109,7 @@ class RunConfig:
         regime: Which windows had labels.
         options: The method's own.
         plugins: What --plugin takes to load the user's code behind the run. It is shown, and never imported.
+        code: A hash of the code of the user's method and network.
         settings: With the preset's values filled in.
         classes: The network's outputs, in order.
         faults: Each class's fault type, "normal" included, where it is known.
@@ -128,6 +129,7 @@ class RunConfig:
     regime: Regime
     options: dict[str, bool | int | float | str | None] = field(default_factory=dict)
     plugins: list[str] = field(default_factory=list)
+    code: str | None = None
     settings: TrainSettings
     classes: list[str]
     faults: list[str | None]
@@ -153,4 +155,4 @@ class RunConfig:
     def identity(self) -> dict[str, Any]:
         """All that tells a run from another one."""
         stores = {"store": self.store.identity, "tgt_store": self.tgt_store.identity}
-        return run_identity(self.method, self.settings, self.options, **stores)
+        return run_identity(self.method, self.settings, self.options, code=self.code, **stores)

@@ -127,4 +127,5 @@ def load_tensors(path: Path) -> dict[str, "Tensor"]:
 def save_tensors(path: Path, tensors: Mapping[str, "Tensor"]) -> None:
     from safetensors.torch import save
 
-    replace_file(path, save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}))
+    # Copies, because safetensors refuses two names for one tensor, as of a layer that a user's network holds twice.
+    replace_file(path, save({name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}))

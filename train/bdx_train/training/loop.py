@@ -34,6 +34,11 @@ class Checkpoints(Protocol):
     def save_checkpoint(self, tensors: Mapping[str, Tensor]) -> None: ...
 
 
+def is_recordable(device: torch.device, backbone: str, *, graph_safe: bool) -> bool:
+    """Say whether steps may be replayed as a CUDA graph. `graph_safe` speaks for the method."""
+    return device.type == "cuda" and graph_safe and entry_named(backbone).graph_safe
+
+
 class Trainer:
     """One optimisation step, with all the state that it changes. `graph_safe` speaks for the method."""
 
@@ -61,7 +66,7 @@ class Trainer:
         self._bfloat16 = settings.precision == "bfloat16"
         self._separate_passes = recipe.separate_passes
         self._features = torch.compile(model.features) if settings.compile else model.features
-        is_recorded = self.device.type == "cuda" and graph_safe and network.graph_safe
+        is_recorded = is_recordable(self.device, str(settings.backbone), graph_safe=graph_safe)
         self._step = Graphed(self._compute) if is_recorded else self._compute
 
     def step(self, number: int, batches: Sequence[Batch]) -> Tensor:

@@ -1,16 +1,23 @@
-"""SGD with momentum and AdamW from `torch.optim`, set up so that a step can be recorded in a CUDA graph."""
+"""SGD with momentum and AdamW, with their schedules.
 
-import warnings
+These are the functional forms in `torch.optim`. Its classes call the same ones but import the compiler first, which
+would be a quarter of a compact run.
+"""
+
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
+from torch.optim.sgd import sgd
+
+Tensors = list[Tensor]
 
 MOMENTUM = 0.9
 WARM_UP = 0.1
-# The name in a checkpoint -> the name in torch.
-_MOMENTS = {"sgd": {"momentum": "momentum_buffer"}, "adamw": {"mean": "exp_avg", "square": "exp_avg_sq"}}
+_MOMENTS = {"sgd": ("momentum",), "adamw": ("mean", "square")}
 
 
 def schedule(kind: str, progress: np.ndarray) -> np.ndarray:
@@ -23,35 +30,39 @@ def schedule(kind: str, progress: np.ndarray) -> np.ndarray:
 class Optimiser:
     """`groups` pairs parameters with their share of the learning rate. `state` is all that a checkpoint needs.
 
-    A graph replays addresses and not values. So each learning rate is a tensor that is changed in place, which torch's
-    fused kernels read on the device, and all state exists before the first step.
+    A CUDA graph replays addresses and not values. So all state exists before the first step, and the learning rate is
+    a tensor, which torch's fused kernels read on the device.
     """
 
     def __init__(self, groups: Sequence[tuple[list[nn.Parameter], float]], *, kind: str, weight_decay: float) -> None:
-        weights = [weight for group, _ in groups for weight in group]
-        device = weights[0].device
-        described = [
-            {"params": group, "share": share, "lr": torch.zeros((), device=device)} for group, share in groups if group
-        ]
-        self._torch: torch.optim.Optimizer
-        if kind == "sgd":
-            self._torch = torch.optim.SGD(described, momentum=MOMENTUM, weight_decay=weight_decay, fused=True)
-        else:
-            capturable = device.type == "cuda"
-            self._torch = torch.optim.AdamW(described, weight_decay=weight_decay, fused=True, capturable=capturable)
-        self.state = {"step": torch.zeros(len(weights), device=device)}
-        for number, weight in enumerate(weights):
-            self._torch.state[weight]["step"] = self.state["step"][number]
-            for ours, theirs in _MOMENTS[kind].items():
-                moment = torch.zeros_like(weight)
-                self._torch.state[weight][theirs] = moment
-                self.state[f"{ours}.{number}"] = moment
+        self._update: Any = {"sgd": _sgd, "adamw": _adamw}[kind]
+        self._weight_decay = weight_decay
+        self._weights = [weight for group, _ in groups for weight in group]
+        self._shares = [share for group, share in groups for _ in group]
+        self._steps = torch.zeros(len(self._weights), device=self._weights[0].device)
+        self._moments = {name: [torch.zeros_like(weight) for weight in self._weights] for name in _MOMENTS[kind]}
+        self.state = {"step": self._steps}
+        for name, moments in self._moments.items():
+            self.state |= {f"{name}.{number}": moment for number, moment in enumerate(moments)}
 
+    @torch.no_grad()
     def step(self, learning_rate: Tensor) -> None:
         """Apply the gradients and clear them."""
-        for group in self._torch.param_groups:
-            group["lr"].copy_(learning_rate * group["share"])
-        with warnings.catch_warnings():  # some steps always come before the recording
-            warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
-            self._torch.step()
-        self._torch.zero_grad()
+        gradients = [weight.grad for weight in self._weights]
+        columns: list[Any] = [self._weights, gradients, *self._moments.values(), self._steps.unbind()]
+        common = {"weight_decay": self._weight_decay, "maximize": False, "fused": True}
+        for share in set(self._shares):
+            used = [at for at, own in enumerate(self._shares) if own == share and gradients[at] is not None]
+            self._update(*([column[at] for at in used] for column in columns), lr=learning_rate * share, **common)
+        for weight in self._weights:
+            weight.grad = None
+
+
+def _sgd(weights: Tensors, gradients: Tensors, momenta: Any, _steps: Tensors, **common: Any) -> None:
+    sgd(weights, gradients, momenta, momentum=MOMENTUM, dampening=0, nesterov=False, **common)
+
+
+def _adamw(
+    weights: Tensors, gradients: Tensors, means: Tensors, squares: Tensors, steps: Tensors, **common: Any
+) -> None:
+    adamw(weights, gradients, means, squares, [], steps, beta1=MOMENTUM, beta2=0.999, eps=1e-8, amsgrad=False, **common)
