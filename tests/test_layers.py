@@ -30,6 +30,7 @@ LAYERS = {
     ],
     "train/bdx_train": [
         "settings",
+        "fingerprint",
         "evaluation.doubts",
         "data",
         "models",

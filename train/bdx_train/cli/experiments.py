@@ -102,5 +102,6 @@ def _print(tables: Sequence["Table"], out: str, as_json: bool) -> None:
             for note in table.notes:
                 click.echo(printable(f"Warning: {note}"))
             click.echo(f"Saved as {out}/{table.name}.md and .csv\n")
-    if failures := sum(len(table.failures) for table in tables):
+    failures = sum(len(table.failures) for table in tables)
+    if failures:
         raise click.ClickException(f"{failures} runs failed. Repeat the command to try them again.")

@@ -157,7 +157,7 @@ def job(method: str, base: TrainSettings, pair: Pair, seed: int, **changes: Any)
     """Return the job for one pair. `changes` are settings or the method's own options."""
     source, target = pair
     options = {name: changes.pop(name) for name in list(changes) if name not in SETTINGS}
-    settings = replace(base, **{"src": source, "tgt": target, "cond": target, "seed": seed} | changes)
+    settings = replace(replace(base, src=source, tgt=target, cond=target, seed=seed), **changes)
     return Job(method, settings.without(FOREIGN[METHODS.choose(method).regime]), tuple(options.items()))
 
 
