@@ -8,12 +8,14 @@ from .indicators import BANDS, IMPACT_BANDS
 
 LEARNING = 20  # snapshots at one speed before any is judged
 LEVEL_LIMIT = 6.0  # dB: twice the amplitude, which a change of load seldom gives
+EVEN_LEVEL_LIMIT = 8.0  # dB where all bands rise alike: damage changes a spectrum's shape, and load mostly scales it
 IMPACT_LIMIT = 5.0  # dB by which a comb in the envelope spectrum must have grown
 IMPACT_BAND_LIMIT = 1.0  # dB by which the band that holds it must have risen
 DEVIATIONS = 4.0  # of the baseline's own scatter, where that gives a higher limit
 
 _LONGEST_BASELINE = 500  # snapshots
 _AT_ONCE = 1000  # snapshots compared in one step
+_SAME_SHAPE = 3.0  # dB between the bands that rose most and least
 _ABOVE_SEEN = 3.0  # dB; a level that the baseline often reached is no alarm
 _RAISED = 0.4  # of the limit: from here on, a snapshot counts towards the onset
 _CALM = 0.5  # of the limit: below this, a snapshot counts towards clearing an alarm
@@ -59,7 +61,7 @@ class Baseline:
         self._impacts = np.median(indicators["impacts"], axis=0)
         rises = self.rise(indicators)
         scattered = np.median(rises) + DEVIATIONS * _deviation(rises)
-        self._level_limit = max(LEVEL_LIMIT, scattered, np.quantile(rises, 0.85) + _ABOVE_SEEN)
+        self._level_limit = max(scattered, np.quantile(rises, 0.85) + _ABOVE_SEEN)
         self._impact_limits = np.maximum(IMPACT_LIMIT, DEVIATIONS * _deviation(indicators["impacts"]))
 
     def rms_rise(self, indicators: np.ndarray) -> np.ndarray:
@@ -75,10 +77,12 @@ class Baseline:
     def severity(self, indicators: np.ndarray) -> np.ndarray:
         """Return the greater of the level rule and the impact rule, each as a share of its limit."""
         bands = indicators["bands"] - self._bands
+        keeps_shape = np.ptp(bands, axis=1) < _SAME_SHAPE
+        level_limit = np.maximum(self._level_limit, np.where(keeps_shape, EVEN_LEVEL_LIMIT, LEVEL_LIMIT))
         bands -= np.minimum(np.median(bands, axis=1, keepdims=True), 0)  # a light load must not hide a band's rise
         louder = bands.reshape(-1, IMPACT_BANDS, BANDS // IMPACT_BANDS).max(axis=2) / IMPACT_BAND_LIMIT
         sharper = (indicators["impacts"] - self._impacts) / self._impact_limits
-        return np.maximum(self.rise(indicators) / self._level_limit, np.minimum(louder, sharper).max(axis=1))
+        return np.maximum(self.rise(indicators) / level_limit, np.minimum(louder, sharper).max(axis=1))
 
 
 def persistence(compared: int) -> int:

@@ -13,7 +13,7 @@ from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
-from ..readers import find_recordings
+from ..readers.find import recordings_under
 from ..support.errors import BdxError
 from ..support.folders import cache_folder
 from ..support.parallel import Workers, at_once
@@ -40,7 +40,7 @@ def list_files(folder: Path, *, exclude: Sequence[str | Path]) -> dict[str, str]
     folder = folder.resolve()
     excluded = {os.path.realpath(path) for path in exclude}
     start = len(os.path.join(folder, ""))
-    for path in map(str, find_recordings([folder])):
+    for path in recordings_under(folder):
         if path in excluded:
             continue
         try:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..bearings import Bearing
 from ..dsp.levels import SHORTEST
 from ..evidence import Evidence, envelope
 from ..evidence.survey import unfit
@@ -28,7 +29,7 @@ class Reading:
     channel: str | int | None = None
     unit: str | None = None
     rpm: float | None = None
-    orders: Mapping[str, float] | None = None
+    orders: Bearing | None = None
     layout: TextLayout | None = None
     columns: Columns | None = None
 
@@ -95,7 +96,7 @@ def _snapshot(file: str, recording: list[Signal], reading: Reading) -> Snapshot:
         [signal.samples for signal in signals],
         rate=rate,
         units=[reading.unit or signal.unit for signal in signals],
-        fault_hz={fault: order * rpm / 60 for fault, order in orders.items()},
+        fault_hz=Bearing(orders).frequencies(rpm) if orders else None,
     )
     indicators["rpm"] = np.nan if stated_rpm is None else stated_rpm
     return Snapshot(

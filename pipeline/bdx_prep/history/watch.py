@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..bearings import check_orders, check_rpm
+from ..bearings import Bearing, check_rpm
 from ..dsp.levels import UNITS, known_unit
 from ..support.columns import Columns
 from ..support.errors import BdxError
@@ -49,7 +49,7 @@ def trend(
         rate: The sampling rate in Hz, where the files state none.
         channel: One channel's name, or its column counted from 0. By default all are watched.
         rpm: The shaft's speed, where the files state none. With `orders` it names the fault, and changes no alarm.
-        orders: The bearing's fault frequencies in shaft orders, as `fault_orders` returns them.
+        orders: The bearing's fault frequencies in shaft orders, as a `Bearing` or a plain mapping.
         unit: The unit of the samples, such as "g", where the files state none. It gives the velocity RMS.
         files: A pattern such as "pump_*.csv" that a file's name or its path within the folder must match.
         exclude: Files to pass over, such as an earlier table of indicators.
@@ -68,7 +68,7 @@ def trend(
         channel=channel,
         unit=known_unit(unit),
         rpm=None if rpm is None else check_rpm(rpm),
-        orders=None if orders is None else check_orders(orders),
+        orders=None if orders is None else Bearing(orders),
         layout=layout,
         columns=columns,
     )

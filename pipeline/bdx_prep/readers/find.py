@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..support.errors import BdxError
@@ -48,6 +48,11 @@ def _is_passed_over(entry: os.DirEntry[str]) -> bool:
     return any(os.path.exists(os.path.join(entry, marker)) for marker in markers)
 
 
+def recordings_under(folder: str | Path) -> Iterator[str]:
+    """Yield what `find_recordings` finds in one folder, as plain strings, which cost less in a very large one."""
+    return walk(folder, skip=_is_passed_over)
+
+
 def find_recordings(paths: Iterable[str | Path]) -> list[Path]:
     """Expand folders at any depth, in natural order. A file named outright is always kept, and each is listed once.
 
@@ -58,5 +63,5 @@ def find_recordings(paths: Iterable[str | Path]) -> list[Path]:
     for path in map(Path, paths):
         if not path.exists():
             raise BdxError(f"{path}: there is no such file or folder. Check the path.")
-        found += map(Path, walk(path, skip=_is_passed_over)) if path.is_dir() else [path]
+        found += map(Path, recordings_under(path)) if path.is_dir() else [path]
     return list(dict.fromkeys(found))

@@ -49,9 +49,9 @@ def test_an_alarm_needs_three_snapshots_in_a_row():
     assert alarms(judge([running(30), running(3, "outer")])) == [(30, 32, None)]
 
 
-def test_early_impacts_raise_an_alarm_where_the_same_rise_in_load_does_not():
+def test_early_impacts_raise_an_alarm_where_a_greater_rise_in_load_does_not():
     early = judge([running(30), running(10, "outer", damage=0.4)])
-    loaded = judge([running(30), running(10, gain=1.7)])
+    loaded = judge([running(30), running(10, gain=2.2)])
     assert early.course.rms_rise[-1] < 2 < loaded.course.rms_rise[-1]
     assert early.course.standing
     assert not loaded.course.episodes
@@ -73,7 +73,7 @@ def test_a_slow_fault_is_not_learnt_as_normal():
     life = running(6000).copy()
     rise = np.linspace(0, 9, len(life))  # dB
     life["level"] += rise
-    life["bands"] += rise[:, None]
+    life["bands"][:, 4] += rise
     assert 5 < rise[judge([life]).course.standing.raised] < 7
 
 
@@ -92,7 +92,7 @@ def test_a_sound_life_raises_nothing(seed):
 
 
 def test_running_in_neither_alarms_nor_blinds():
-    found = judge([running(4, gain=3), running(4, gain=1.7), running(40), running(5, gain=2.5)])
+    found = judge([running(4, gain=3), running(4, gain=1.7), running(40), running(5, gain=3)])
     assert [raised for _, raised, _ in alarms(found)] == [50]
 
 
@@ -150,7 +150,7 @@ def test_a_new_speed_cannot_clear_an_alarm():
 
 
 def test_a_new_baseline_forgets_what_came_before():
-    stretches = [running(30), running(10, "outer"), running(30, gain=2.5)]
+    stretches = [running(30), running(10, "outer"), running(30, gain=3)]
     assert judge(stretches).course.standing
     assert not judge(stretches, start=40).course.episodes
 
