@@ -47,10 +47,10 @@ def test_a_signature_has_each_setting_and_documents_each_argument(name, left_out
     ("mistake", "message"),
     [
         ({"learningrate": 1}, "Did you mean learning_rate"),
-        ({"steps": 2.5}, "--steps must be a whole number"),
-        ({"seed": None}, "--seed must be a whole number"),
+        ({"steps": 2.5}, "`steps` must be a whole number"),
+        ({"seed": None}, "`seed` must be a whole number"),
         ({"report": "no"}, "True or False"),
-        ({"weight": "much"}, "--weight must be a number"),
+        ({"weight": "much"}, "`weight` must be a number"),
         ({"weight": float("nan")}, "--weight must be from 0"),
     ],
 )

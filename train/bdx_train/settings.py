@@ -5,12 +5,11 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from enum import StrEnum
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 
 from bdx_prep.support.errors import BdxError
-from bdx_prep.support.options import check, flag, setting, value_types
+from bdx_prep.support.options import check, check_types, flag, setting
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,13 +19,6 @@ PRECISIONS = ("auto", "float32", "bfloat16")
 # These say how to run, not what to compute, so a run resumes whatever they are.
 INCIDENTAL = ("out", "overwrite", "report", "checkpoint_seconds", "device", "precision", "compile")
 _MANY = 10**9
-# What each type of setting accepts, and its name in a message.
-VALUE_TYPES: dict[type, tuple[type, str]] = {
-    bool: (bool, "True or False"),
-    int: (Integral, "a whole number"),
-    float: (Real, "a number"),
-    str: (str, "text"),
-}
 _AS_TEXT = ("store", "src", "tgt", "cond", "tgt_store", "from_", "out", "weights", "kernels")
 
 
@@ -110,7 +102,8 @@ class TrainSettings:
             value = getattr(self, name)
             if value is not None:
                 object.__setattr__(self, name, _as_text(value))
-        check_values(self)
+        check_types(self)
+        check(self)
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
@@ -129,21 +122,6 @@ def _as_text(value: Any) -> str:
     if isinstance(value, list | tuple | range):
         return ",".join(map(str, value))
     return str(getattr(value, "path", value))
-
-
-def check_values(settings: Any) -> None:
-    """Refuse a value of the wrong type or out of bounds. Numbers become Python's own, so that 1 and 1.0 are one run."""
-    kinds = value_types(type(settings))
-    for item in fields(settings):
-        value = getattr(settings, item.name)
-        if value is None and item.default is None:
-            continue
-        kind = kinds[item.name]
-        accepted, description = VALUE_TYPES[kind]
-        if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
-            raise BdxError(f"{flag(item.name)} must be {description}, not {value!r}.")
-        object.__setattr__(settings, item.name, kind(value))
-    check(settings)
 
 
 def documenting_settings(function: F) -> F:

@@ -5,11 +5,11 @@ from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bdx_prep.support.errors import BdxError, choose
-from bdx_prep.support.options import flag, value_types
+from bdx_prep.support.options import check, check_types, flag, value_types
 from bdx_prep.support.plugins import Registry
 
 from ..models.registry import NECKS, resolved
-from ..settings import SETTINGS, VALUE_TYPES, Regime, check_values, refuse_unknown
+from ..settings import SETTINGS, Regime, refuse_unknown
 from .options import LmmdOptions, NoOptions, WeightOptions
 
 if TYPE_CHECKING:
@@ -59,7 +59,8 @@ class MethodEntry:
         """Return the method's options, with their defaults where none is given."""
         refuse_unknown(given, self.option_names, taker=method)
         options = self.options(**given)
-        check_values(options)
+        check_types(options)
+        check(options)
         return options
 
 
@@ -153,5 +154,5 @@ def _check_options(method: str, options: Any) -> None:
     for item in fields(options):
         if item.name in _TAKEN or item.name in SETTINGS:
             raise BdxError(f"{method} cannot have an option {flag(item.name)}, as bdx has one. Choose another name.")
-        if item.default is MISSING or kinds[item.name] not in VALUE_TYPES:
+        if item.default is MISSING or kinds[item.name] not in (int, float, str, bool):
             raise BdxError(f"The option {item.name} of {method} must be an int, float, str or bool, with a default.")
