@@ -1,6 +1,7 @@
 """Transforms and readers from outside the package."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -191,3 +192,16 @@ def test_the_commands_take_a_plugin(vib):
         result = CliRunner().invoke(main, ["pump", "--plugin", absent])
         assert result.exit_code == 1
         assert absent in result.stderr
+
+
+def test_the_manual_s_examples_run(vib):
+    text = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+    *plugin, usage = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    Path("manual.py").write_text("\n".join(plugin))
+    Path("datasets.yaml").write_text(Path("datasets.yaml").read_text().replace("hop:", "rpm: 3000, hop:"))
+    bdx_prep.load_plugin("manual.py")
+    store = vib(transform="harmonics")
+    assert draw_sheet(store).axes[0].get_xlim() == (0.5, 20.5)
+    names = {"bdx_prep": bdx_prep, "store": store, "samples": np.random.default_rng(0).standard_normal(9000)}
+    exec(usage, names)
+    assert (names["images"].shape[1:], names["spectrograms"].shape) == ((1, 20), (2, 256, 256))

@@ -14,6 +14,7 @@ from .staging import Stage, Staged
 
 _BLOCK = 64  # windows made and written at a time: more would leave the cache, fewer would queue for the GIL
 _SPAN = 1 << 22  # samples read at a time, however long the hop
+_LARGE_ARRAY = 31 * 2**20  # bytes; just under the most that glibc adapts to
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,9 @@ def _plan(recordings: Sequence[Staged]) -> Iterator[list[_Piece]]:
 def _write(
     stage: Stage, arrays: dict[str, Sharded], shard: int, pieces: Sequence[_Piece], preprocessor: Preprocessor
 ) -> np.ndarray:
+    # Once glibc has seen a large array freed, it keeps smaller ones' memory and need not fault it in for every block.
+    # Any program's arrays have that effect; unlike `keep_freed_memory`, it sets no option of the allocator.
+    np.empty(_LARGE_ARRAY, np.uint8)
     hop = preprocessor.hop
     step = max(_SPAN // (hop * preprocessor.channels), 1)
 
