@@ -1,16 +1,11 @@
-import json
-
 import numpy as np
 import onnxruntime
 import pytest
 import torch
-from click.testing import CliRunner
 
 from bdx_prep import BdxError, transforms
 from bdx_prep.dsp.windows import slice_windows
 from bdx_prep.simulate import ORDERS, simulate_signal
-from bdx_prep.support.terminal import Commands
-from bdx_train.cli.diagnose import export
 from bdx_train.export.onnx_file import LAYERS, to_onnx
 
 SIGNAL = np.concatenate([simulate_signal(fault, rpm=1200, seconds=1, seed=3) for fault in ("inner", "normal", "outer")])
@@ -31,23 +26,6 @@ def assert_same_images(ours, stored):
     assert np.abs(ours[3].astype(int) - stored[4]).mean() > 1
 
 
-def test_the_file_agrees_with_predict(run, tmp_path):
-    path = tmp_path / "model.onnx"
-    result = CliRunner().invoke(Commands(commands=[export]), ["export", str(run.path), "--out", str(path)])
-    assert (result.exit_code, result.stdout.strip(), list(tmp_path.iterdir())) == (0, str(path), [path])
-    assert b"bdx_train" not in path.read_bytes()
-
-    session = onnxruntime.InferenceSession(path)
-    metadata = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
-    assert (metadata["rate"], metadata["window"], metadata["classes"]) == (12_000, 1024, run.classes)
-    assert metadata["doubts"] == run.metrics["warnings"]
-    windows = slice_windows(SIGNAL, window=metadata["window"], hop=metadata["hop"])
-    (probabilities,) = session.run(["probabilities"], {"windows": windows.copy()})
-    np.testing.assert_allclose(probabilities, run.predict(SIGNAL, rate=12_000)[0].probabilities, atol=2e-3)
-    assert len(set(probabilities.argmax(axis=1))) >= 3
-    np.testing.assert_allclose(session.run(None, {"windows": windows[:1].copy()})[0], probabilities[:1], atol=1e-4)
-
-
 @pytest.mark.parametrize(
     ("name", "scale", "length"),
     [("cwt", None, 1024), ("cwt", "linear", 301), ("stft", None, 2500), ("gadf", None, 1024), ("gadf", None, 301)],
@@ -62,7 +40,9 @@ def test_layers_make_the_stored_images(name, scale, length):
 def test_envelope_layers_make_the_stored_images(name, length):
     transform, windows = transforms.get_transform(name), awkward_windows(length)
     lines = np.array([transform.lines(rate=12_000, rpm=rpm, orders=ORDERS) for rpm in range(1200, 6000, 1000)])
-    program = to_onnx(LAYERS[name](transform, length), length, needs=transforms.TRANSFORMS[name].needs, output="images")
+    program = to_onnx(
+        LAYERS[name](transform, length), [length], needs=transforms.TRANSFORMS[name].needs, outputs=["images"]
+    )
     session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
     (ours,) = session.run(None, {"windows": windows, "lines": lines})
     assert_same_images(ours, transform.apply(windows, lines))

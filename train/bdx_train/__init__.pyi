@@ -6,6 +6,8 @@ from .evaluation.metrics import Metrics as Metrics
 from .experiments.grid import sweep as sweep
 from .experiments.papers import reproduce as reproduce
 from .experiments.single import train as train
+from .export.onnx_model import OnnxModel as OnnxModel
+from .export.onnx_model import load_onnx as load_onnx
 from .methods.base import Method as Method
 from .methods.base import Outcome as Outcome
 from .methods.base import Step as Step

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
-from scipy import fft
+from numpy import fft  # scipy's takes longer to import than a diagnosis takes
 
 from ..support.errors import BdxError
 from .windows import check_samples

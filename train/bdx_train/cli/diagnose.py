@@ -15,6 +15,7 @@ from bdx_prep.support.terminal import json_option, log, overwrite_option, print_
 from bdx_prep.support.text_layout import TextLayout, layout_options
 
 if TYPE_CHECKING:
+    from ..diagnosis.predictor import Predictor
     from ..diagnosis.result import Diagnosis
 
 _RECORDING = "file label confidence familiar agreement closest novelty windows envelope verdict error"
@@ -24,10 +25,11 @@ _TABLE = "diagnosis table"
 
 
 @click.command()
-@click.argument("run", type=click.Path())
+@click.argument("run", metavar="RUN_OR_ONNX", type=click.Path())
 @click.argument("inputs", metavar="FILE_OR_FOLDER...", nargs=-1, required=True)
 @click.option("--rate", type=float, help="Sampling rate in Hz, where files state none.")
 @click.option("--channel", help="The channel's name, or its column counted from 0.")
+@click.option("--channels", metavar="A,B,C", help="The same for a run on several channels, in its order.")
 @layout_options
 @columns_option
 @bearing_options
@@ -48,6 +50,7 @@ def predict(
     inputs: tuple[str, ...],
     rate: float | None,
     channel: str | None,
+    channels: str | None,
     layout: TextLayout | None,
     columns: Columns | None,
     rpm: float | None,
@@ -60,27 +63,31 @@ def predict(
     overwrite: bool,
     as_json: bool,
 ) -> None:
-    """Diagnose recordings with a trained run.
+    """Diagnose recordings with a trained run, or with its exported .onnx file, which needs no torch.
 
     A recording that earns no label is shown as unfamiliar, unknown or "cannot tell", with the reason. Where the speed
     and the bearing are known, the envelope spectrum is checked against the diagnosis.
     """
-    from ..run import load_run
-
     bearing = parse_orders(orders, geometry, config=config)
     check_output(csv_path, kind=_TABLE, overwrite=overwrite)
     check_output(report, kind="diagnosis page", overwrite=overwrite)
-    loaded = load_run(run)
-    column = int(channel) if channel and channel.isdecimal() else channel
+    loaded = _load(Path(run))
     diagnoses = loaded.predict(
-        inputs, rate=rate, channel=column, rpm=rpm, orders=bearing, layout=layout, columns=columns
+        inputs,
+        rate=rate,
+        channel=None if channel is None else _column(channel),
+        channels=None if channels is None else [_column(name.strip()) for name in channels.split(",")],
+        rpm=rpm,
+        orders=bearing,
+        layout=layout,
+        columns=columns,
     )
 
     header = [*_WINDOW.split(), *(f"p_{name}" for name in loaded.classes)] if windows else _RECORDING.split()
     if as_json:
         print_json([diagnosis.summary(windows=windows) for diagnosis in diagnoses])
     elif windows and not csv_path:
-        print_table(header, ([f"{c:.4f}" if isinstance(c, float) else c for c in r] for r in _rows(diagnoses, header)))
+        print_table(header, (list(map(_rounded, row)) for row in _rows(diagnoses, header)))
         for diagnosis in diagnoses:
             if diagnosis.reason:
                 log.warning("%s (%s): %s", diagnosis.file, diagnosis.outcome, diagnosis.reason)
@@ -98,9 +105,28 @@ def predict(
 
         write_diagnosis_report(diagnoses, report, run=loaded, overwrite=overwrite)
         log.info("Wrote %s.", report)
-    if failed := [diagnosis for diagnosis in diagnoses if diagnosis.error]:
+    failed = [diagnosis for diagnosis in diagnoses if diagnosis.error]
+    if failed:
         first = f"{failed[0].file}: {failed[0].error}"
         raise BdxError(f"{len(failed)} of {len(diagnoses)} files could not be diagnosed. {first}")
+
+
+def _load(path: Path) -> "Predictor":
+    if path.suffix.lower() == ".onnx" and not path.is_dir():
+        from ..export.onnx_model import load_onnx
+
+        return load_onnx(path)
+    from ..run import load_run
+
+    return load_run(path)
+
+
+def _column(name: str) -> str | int:
+    return int(name) if name.isdecimal() else name
+
+
+def _rounded(cell: object) -> object:
+    return f"{cell:.4f}" if isinstance(cell, float) else cell
 
 
 def _rows(diagnoses: Sequence["Diagnosis"], header: Sequence[str]) -> list[list[Any]]:
@@ -129,7 +155,8 @@ def _words(diagnosis: "Diagnosis") -> list[str | None]:
         return [diagnosis.file, "error", None, None, None, diagnosis.error]
     lines = None
     notes = [diagnosis.reason]
-    if evidence := diagnosis.evidence:
+    evidence = diagnosis.evidence
+    if evidence:
         found = f"{' and '.join(evidence.faults)} lines" if evidence.faults else None
         lines = ": ".join(filter(None, [diagnosis.verdict, found])) or "shows nothing"
         lines = lines if evidence.scores else "cannot tell"
@@ -147,7 +174,7 @@ def _words(diagnosis: "Diagnosis") -> list[str | None]:
 @click.option("--out", type=click.Path(dir_okay=False), help="The file to write.  [default: RUN/model.onnx]")
 @overwrite_option
 def export(run: str, out: str | None, overwrite: bool) -> None:
-    """Write a run as one ONNX file, from raw windows to class probabilities."""
+    """Write a run as one ONNX file, for `predict` without torch or for your own program."""
     from ..run import load_run
 
     click.echo(load_run(run).export(out or Path(run, "model.onnx"), overwrite=overwrite))

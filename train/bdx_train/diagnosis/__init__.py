@@ -1,1 +1,1 @@
-"""From a finished run to an answer about a new recording, and to a file that runs without bdx."""
+"""From a network and what its run knows to an answer about a new recording. Nothing here imports torch."""

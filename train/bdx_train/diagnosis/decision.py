@@ -36,7 +36,7 @@ class Observation:
     probabilities: np.ndarray
     features: np.ndarray
     spectra: np.ndarray  # see `data.spectra`
-    levels: np.ndarray  # dB
+    levels: np.ndarray  # (windows, channels), in dB
     signatures: np.ndarray  # the spectra again or the flattened images: see `passages.uses_images`
     quality: "Quality"
     unseen: str | None  # what resampling hid from the network
@@ -156,11 +156,12 @@ def _objections_to_sound(
     """List what keeps a recording from being called sound."""
     votes = seen.probabilities.argmax(axis=1)
     agreeing = known.sound[votes] if known.sound[chosen] else votes == chosen
-    quiet = np.quantile(seen.levels[seen.usable], 0.25)
+    quiet = np.quantile(seen.levels[seen.usable], 0.25, axis=0)
+    surging = (seen.levels > quiet + SURGE).any(axis=1)
     kinds = {
         "are unlike the labelled data": ~trusted,
         "choose another class": trusted & ~agreeing,
-        "are far louder than the rest": trusted & agreeing & known.sound[chosen] & (seen.levels > quiet + SURGE),
+        "are far louder than the rest": trusted & agreeing & known.sound[chosen] & surging,
     }
     dissent = seen.usable & np.any(list(kinds.values()), axis=0)
     sustained = _sustained(dissent, known)
@@ -171,7 +172,8 @@ def _objections_to_sound(
         found.append(f"{dissent.mean():.0%} of its windows {kind}, from {start:.3g} to {stop:.3g} s.")
     if seen.unseen:
         found.append(seen.unseen)
-    if known.sound[chosen] and (excess := _excess_level(known, seen)):
+    excess = _excess_level(known, seen) if known.sound[chosen] else None
+    if excess:
         found.append(f"It is {excess:.0f} dB louder than the run's sound bearings, and unlike them. Check the unit.")
     if known.has_doubt(Kind.INACCURATE):
         found.append("The run is often wrong on its own validation windows.")
@@ -187,9 +189,12 @@ def _objections_to_sound(
 def _excess_level(known: Knowledge, seen: Observation) -> float | None:
     """Return the dB over the loudest sound passage, where that is much and no mere change of unit explains it."""
     kept = known.passages
-    if kept is None or not (sound := known.sound[kept.label] & ~kept.unknown).any():
+    if kept is None:
         return None
-    excess = float(np.median(seen.levels[seen.usable]) - kept.level[sound].max())
+    sound = known.sound[kept.label] & ~kept.unknown
+    if not sound.any():
+        return None
+    excess = float(np.median(seen.levels[seen.usable].mean(axis=1)) - kept.level[sound].max())
     distance = _distance(known, seen, seen.usable, kept.label[sound])
     return excess if excess > SURGE and distance > passages.APART else None
 

@@ -1,13 +1,15 @@
-"""One signal through the check, the windows, a network and the envelope, to the decision. It imports no torch."""
+"""One recording through the check, the windows, a network and the envelope, to the decision. It imports no torch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from bdx_prep.dsp.quality import lost_band
-from bdx_prep.evidence import envelope
-from bdx_prep.readers import Signal
+from bdx_prep import BdxError
+from bdx_prep.dsp.quality import Quality, lost_band
+from bdx_prep.dsp.windows import check_samples
+from bdx_prep.readers import Signal, stack_channels
+from bdx_prep.transforms import Prepared
 
 from ..data.spectra import spectrum_shape
 from ..evaluation.familiarity import is_portable, levels
@@ -23,51 +25,109 @@ _BLOCK = 64  # windows whose images are in memory at once
 _WAVEFORM = 4000  # points
 
 
-def examine(known: Knowledge, network: Network, signal: Signal, orders: Mapping[str, float] | None) -> Diagnosis:
-    """Diagnose one recording. `orders` are those of its own bearing, where they are known."""
+def examine(
+    known: Knowledge,
+    network: Network,
+    signals: Sequence[Signal],
+    *,
+    rpm: float | None,
+    orders: Mapping[str, float] | None,
+) -> Diagnosis:
+    """Diagnose the channels of one recording. `orders` are those of its own bearing, where they are known."""
     preprocessor = known.input.preprocessor
-    transform = preprocessor.transform
-    original_rate = signal.known_rate()
-    prepared = preprocessor.prepare(signal.samples, rate=original_rate, rpm=signal.rpm, orders=orders)
-    (quality,) = prepared.qualities
-    rate = prepared.rate
-    windows = prepared.windows
+    names = tuple(signal.channel for signal in signals)
+    samples, original_rate = stack_channels(signals)
+    if len(signals) > 1:
+        _check_each(signals)
+    prepared = preprocessor.prepare(samples, rate=original_rate, rpm=rpm, orders=orders)
+    quality = _overall(prepared.qualities, names)
 
     evidence = None
-    if signal.rpm and orders:
-        evidence = envelope(signal.samples, rate=original_rate, rpm=signal.rpm, orders=orders)
+    if rpm and orders:
+        from bdx_prep.evidence import envelope  # slow to import, and often not needed
+
+        evidence = envelope(samples, rate=original_rate, rpm=rpm, orders=orders, names=names if names[1:] else None)
+    outlines = [_outline(channel.samples) for channel in prepared.qualities]
     blank = Diagnosis(
-        signal.file,
+        signals[0].name,
         orders=dict(orders) if orders and evidence else None,
         doubts=known.warnings,
         classes=known.classes,
-        channel=signal.channel,
-        rate=rate,
-        seconds=len(signal.samples) / original_rate,
-        waveform=_outline(quality.samples),
+        channels=names,
+        rate=prepared.rate,
+        seconds=samples.shape[-1] / original_rate,
+        waveform=np.stack(outlines) if outlines[1:] else outlines[0],
     )
     if prepared.problem:
-        return replace(blank, reason=prepared.problem, evidence=evidence)
+        return replace(blank, reason=quality.problem or prepared.problem, evidence=evidence)
 
+    by_image = uses_images(preprocessor.transform)
+    middle = len(prepared.windows) // 2
     blocks = []
-    middle = len(windows) // 2
-    for start in range(0, len(windows), _BLOCK):
-        block = windows[start : start + _BLOCK]
-        outputs = network(block, np.tile(prepared.lines, (len(block), 1)))
-        images = outputs.images
-        spectra = spectrum_shape(block)
-        signatures = images.reshape(len(block), -1) if uses_images(transform) else spectra
-        blocks.append((outputs.probabilities, outputs.features, spectra, levels(block), signatures))
+    for start in range(0, len(prepared.windows), _BLOCK):
+        windows = prepared.windows[start : start + _BLOCK]
+        outputs = network(windows, np.tile(prepared.lines, (len(windows), 1)))
+        spectra = spectrum_shape(windows)
+        signatures = outputs.images.reshape(len(windows), -1) if by_image else spectra
+        blocks.append((outputs.probabilities, outputs.features, spectra, levels(windows), signatures))
         if start <= middle < start + _BLOCK:
-            blank = replace(blank, image=images[middle - start].copy(), offsets=prepared.offsets)
-    # A run whose own recordings were resampled alike has learnt what is left of them, and may miss only impacts.
-    as_in_training = original_rate in known.original_rates and not is_portable(transform)
-    unseen = lost_band(quality.samples, rate=original_rate, to=rate, most=np.inf if as_in_training else 0.5)
-    probabilities, features, spectra, loudness, marks = map(np.concatenate, zip(*blocks, strict=True))
+            blank = replace(blank, image=outputs.images[middle - start].copy(), offsets=prepared.offsets)
+    probabilities, features, spectra, decibels, signatures = map(np.concatenate, zip(*blocks, strict=True))
     seen = Observation(
-        prepared.seconds, prepared.usable, probabilities, features, spectra, loudness, marks, quality, unseen, evidence
+        seconds=prepared.seconds,
+        usable=prepared.usable,
+        probabilities=probabilities,
+        features=features,
+        spectra=spectra,
+        levels=decibels,
+        signatures=signatures,
+        quality=quality,
+        unseen=_unseen(known, prepared, original_rate),
+        evidence=evidence,
     )
     return decide(known, seen, blank)
+
+
+def _check_each(signals: Sequence[Signal]) -> None:
+    """Name a channel that is flat or not finite."""
+    for signal in signals:
+        try:
+            check_samples(signal.samples)
+        except BdxError as error:
+            raise BdxError(f"Channel {signal.channel}: {error}") from None
+
+
+def _overall(qualities: Sequence[Quality], names: Sequence[str]) -> Quality:
+    """Pool what the signal check found in each channel. One bad sensor puts the whole recording in doubt."""
+    if len(qualities) == 1:
+        return qualities[0]
+    problems = []
+    doubts = []
+    notes = []
+    for name, quality in zip(names, qualities, strict=True):
+        doubts += [f"Channel {name}: {doubt}" for doubt in quality.doubts]
+        if quality.problem:
+            problems.append(f"Channel {name}: {quality.problem}")
+        if quality.note:
+            notes.append(f"Channel {name}: {quality.note}")
+    return Quality(
+        qualities[0].samples,
+        problem=" ".join(problems) or None,
+        doubts=tuple(doubts),
+        note=" ".join(notes) or None,
+        featureless=any(quality.featureless for quality in qualities),
+    )
+
+
+def _unseen(known: Knowledge, prepared: Prepared, original_rate: float) -> str | None:
+    """Say what resampling hid from the network, in the first channel where it hid much."""
+    # A run whose own recordings were resampled alike has learnt what is left of them, and may miss only impacts.
+    as_in_training = original_rate in known.original_rates and not is_portable(known.input.preprocessor.transform)
+    most = np.inf if as_in_training else 0.5
+    losses = (
+        lost_band(quality.samples, rate=original_rate, to=prepared.rate, most=most) for quality in prepared.qualities
+    )
+    return next(filter(None, losses), None)
 
 
 def _outline(samples: np.ndarray) -> np.ndarray:

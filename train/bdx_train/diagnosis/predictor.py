@@ -2,11 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,13 +20,14 @@ from .knowledge import Knowledge
 from .result import Diagnosis, NetworkOutputs
 
 if TYPE_CHECKING:
-    from bdx_prep.readers import Signal
-
-    from .inputs import Input, Stated
+    from .inputs import Channels, Input, Stated
 
 
 class Predictor(ABC):
     """A network with what its run knows: enough to diagnose recordings."""
+
+    path: Path
+    classes: list[str]
 
     @property
     @abstractmethod
@@ -47,6 +48,7 @@ class Predictor(ABC):
         *,
         rate: float | None = None,
         channel: str | int | None = None,
+        channels: Sequence[str | int] | None = None,
         rpm: float | None = None,
         orders: Mapping[str, float] | None = None,
         layout: TextLayout | None = None,
@@ -55,9 +57,11 @@ class Predictor(ABC):
         """Diagnose recordings. docs/diagnosis.md says how a label is earned.
 
         Args:
-            inputs: A file, a folder, an array of samples, a `Signal`, or a list of those.
+            inputs: A file, a folder, an array of samples, a `Signal`, or a list of those. For a run on several
+                channels, an array is (channels, samples), and a list of signals is one recording.
             rate: The sampling rate in Hz, for arrays and for files that state none.
             channel: A channel's name, a glob, or a column counted from 0. Default: the run's, or a file's only one.
+            channels: The same for a run on several channels, in the run's order. Default: the run's.
             rpm: The shaft's speed, in place of a file's own.
             orders: The bearing's fault frequencies in shaft orders, such as `{"inner": 5.4, "outer": 3.6}`, in place
                 of a file's own.
@@ -72,25 +76,30 @@ class Predictor(ABC):
 
         from .inputs import Stated, expand
 
-        _check_options(rate=rate, channel=channel, rpm=rpm, orders=orders, layout=layout, columns=columns)
+        _check_options(
+            rate=rate, channel=channel, channels=channels, rpm=rpm, orders=orders, layout=layout, columns=columns
+        )
+        known = self.knowledge  # a damaged run is one error, not one for each file
+        preprocessor = known.input.preprocessor
+        preprocessor.transform.require()
         stated = Stated(
             rate=rate,
-            channel=int(channel) if isinstance(channel, Integral) else channel,
+            channels=_asked(channel, channels, count=preprocessor.channels),
             rpm=None if rpm is None else check_rpm(rpm),
             orders=None if orders is None else check_orders(orders),
             layout=layout,
             columns=columns,
         )
-        items = expand(inputs, rate=rate)
-        with self._ready() as threads:  # a damaged run is one error, not one for each file
+        items = expand(inputs, rate=rate, channels=preprocessor.channels)
+        with self._ready() as threads:
             workers = at_once(items)
-            diagnose = partial(self._diagnose, self.knowledge, stated, max(threads // workers, 1))
+            diagnose = partial(self._diagnose, known, stated, max(threads // workers, 1))
             if len(items) == 1:
                 return diagnose(items[0])
             by_item = Workers(workers).map(diagnose, [(item,) for item in items], description="Diagnosing", apart=True)
         return [diagnosis for diagnoses in by_item for diagnosis in diagnoses]
 
-    def _diagnose(self, known: Knowledge, stated: "Stated", threads: int, item: "str | Signal") -> list[Diagnosis]:
+    def _diagnose(self, known: Knowledge, stated: "Stated", threads: int, item: "str | Channels") -> list[Diagnosis]:
         """Diagnose each recording of one input."""
         from .examine import examine
         from .inputs import read
@@ -99,23 +108,26 @@ class Predictor(ABC):
             return Diagnosis(name, classes=known.classes, error=str(error).removeprefix(f"{name}: "))
 
         try:
-            signals = read(item, stated, known) if isinstance(item, str) else [item]
+            recordings = read(item, stated, known) if isinstance(item, str) else [item]
         except (BdxError, OSError) as error:
             return [failed(str(item), error)]
         network = partial(self._apply, threads=threads)
         diagnoses = []
-        for signal in signals:
-            named = replace(signal, file=signal.name, part=None, rpm=stated.rpm or signal.rpm)
+        for signals in recordings:
+            first = signals[0]
             try:
-                diagnoses.append(examine(known, network, named, stated.orders or signal.orders))
+                diagnoses.append(
+                    examine(known, network, signals, rpm=stated.rpm or first.rpm, orders=stated.orders or first.orders)
+                )
             except BdxError as error:
-                diagnoses.append(failed(signal.name, error))
+                diagnoses.append(failed(first.name, error))
         return diagnoses
 
 
 _KINDS = {
     "rate": (Real, "a number of Hz"),
     "channel": (str | Integral, "a name, or a column counted from 0"),
+    "channels": (list | tuple, "a list of names or columns"),
     "rpm": (Real, "a number"),
     "orders": (Mapping, 'a mapping such as {"inner": 5.4, "outer": 3.6}'),
     "layout": (TextLayout, "a bdx_prep.TextLayout"),
@@ -128,6 +140,19 @@ def _check_options(**options: object) -> None:
         kind, expected = _KINDS[name]
         if value is not None and (isinstance(value, bool) or not isinstance(value, kind)):  # type: ignore[arg-type]
             raise BdxError(f"`{name}` must be {expected}, not {value!r:.40}.")
-    rate = options["rate"]
+    rate = options.get("rate")
     if isinstance(rate, Real) and not 0 < float(rate) < math.inf:
         raise BdxError(f"The rate must be a positive number of Hz, not {float(rate):g}.")
+
+
+def _asked(channel: str | int | None, channels: Sequence[str | int] | None, *, count: int) -> tuple[str | int, ...]:
+    """Return the channels that the caller names, which must be as many as the run's recordings have."""
+    if channel is not None and channels is not None:
+        raise BdxError("Give --channel or --channels, not both.")
+    names = channels or ([] if channel is None else [channel])
+    for name in names:
+        _check_options(channel=name)
+    if names and len(names) != count:
+        takes = "one channel. Name it with --channel" if count == 1 else f"{count} channels. Name them with --channels"
+        raise BdxError(f"The run takes {takes}.")
+    return tuple(name if isinstance(name, str) else int(name) for name in names)

@@ -44,14 +44,15 @@ class Diagnosis:
     orders: dict[str, float] | None = field(default=None, repr=False)  # of the bearing that it was judged as
     doubts: tuple[str, ...] = field(default=(), repr=False)  # the run's own warnings
     classes: list[str] = field(default_factory=list, repr=False)
-    channel: str | None = field(default=None, repr=False)
+    channels: tuple[str, ...] = field(default=(), repr=False)  # as the file names them
     rate: float | None = field(default=None, repr=False)  # Hz, after resampling: the unit of `offsets`
     seconds: float | None = field(default=None, repr=False)  # the recording's length
     offsets: np.ndarray = field(default_factory=_empty, repr=False)  # (windows,): each window's first sample
     probabilities: np.ndarray = field(default_factory=_empty, repr=False)  # (windows, classes)
     # (windows,): see `familiarity.novelty`. Infinite where the signal is dead, or like an unknown state.
     novelties: np.ndarray = field(default_factory=_empty, repr=False)
-    # For drawing: at most 4,000 samples, evenly spread over `seconds`, with the peaks kept.
+    # For drawing: at most 4,000 samples, evenly spread over `seconds`, with the peaks kept. A row for each channel
+    # where there are several.
     waveform: np.ndarray = field(default_factory=_empty, repr=False)
     image: np.ndarray = field(default_factory=_empty, repr=False)  # of the middle window, as the network saw it
     evidence: "Evidence | None" = field(default=None, repr=False)  # None without the rpm and the fault orders
@@ -62,6 +63,11 @@ class Diagnosis:
         if self.error or self.unknown:
             return "error" if self.error else "unknown"
         return self.label or ("unfamiliar" if self.familiar is False else "cannot tell")
+
+    @property
+    def channel(self) -> str | None:
+        """The channel's name, or those of several with commas."""
+        return ",".join(self.channels) or None
 
     @property
     def bearing(self) -> str | None:
@@ -83,10 +89,15 @@ class Diagnosis:
 
     def per_window(self) -> list[dict[str, Any]]:
         """Return one row for each window, under the column names of `predictions.csv`."""
-        columns = self.offsets.tolist(), self.probabilities.tolist(), self.novelties.tolist()
-        return [
-            {"offset": offset, "predicted": self.classes[shares.index(max(shares))], "confidence": max(shares)}
-            | {"familiar": novelty <= 1}
-            | {f"p_{name}": share for name, share in zip(self.classes, shares, strict=True)}
-            for offset, shares, novelty in zip(*columns, strict=True)
-        ]
+        rows = []
+        for offset, shares, novelty in zip(self.offsets, self.probabilities.tolist(), self.novelties, strict=True):
+            confidence = max(shares)
+            predicted = self.classes[shares.index(confidence)]
+            row = {
+                "offset": int(offset),
+                "predicted": predicted,
+                "confidence": confidence,
+                "familiar": bool(novelty <= 1),
+            }
+            rows.append(row | {f"p_{name}": share for name, share in zip(self.classes, shares, strict=True)})
+        return rows

@@ -52,7 +52,8 @@ def calibrate(model: Any, training: Sequence[Domain], validation: Sequence[Domai
     groups = [_Observed.of(model, labelled[0].sample(share * most_training))]
     calibration = {"temperature": np.ones(1, np.float32), "vetted": np.ones(1, bool)}
     if len(labelled[1]):
-        groups.append(held_out := _Observed.of(model, labelled[1].sample(share * most_validation)))
+        held_out = _Observed.of(model, labelled[1].sample(share * most_validation))
+        groups.append(held_out)
         calibration["temperature"][0] = fit_temperature(held_out.logits, held_out.windows.labels)
     if not portable:
         kept, matching = _survey(model, labelled, unlabelled, most=most_training + most_validation)
@@ -66,12 +67,19 @@ def calibrate(model: Any, training: Sequence[Domain], validation: Sequence[Domai
     shared = np.block([[related(group.windows, other.windows) for other in groups] for group in groups])
     for view, parts in views.items():
         reference = np.concatenate(parts)
-        nearest = np.where(shared, np.inf, distances(reference, reference)).min(axis=1)
-        nearest = nearest[np.isfinite(nearest)]
-        usual = np.quantile(nearest, QUANTILE) if len(nearest) else 0
+        channels = training[0].store.channels if view == "spectrum" else 1
+        thresholds = [_threshold(columns, shared) for columns in np.hsplit(reference, channels)]
         calibration[f"{view}_reference"] = reference
-        calibration[f"{view}_threshold"] = np.array([max(MARGIN * usual, 1e-6)], np.float32)
+        calibration[f"{view}_threshold"] = np.array(thresholds, np.float32)
     return calibration
+
+
+def _threshold(reference: np.ndarray, shared: np.ndarray) -> float:
+    """Return the distance beyond which a window is unfamiliar. `shared` marks the pairs that are no true neighbours."""
+    nearest = np.where(shared, np.inf, distances(reference, reference)).min(axis=1)
+    nearest = nearest[np.isfinite(nearest)]
+    usual = float(np.quantile(nearest, QUANTILE)) if len(nearest) else 0.0
+    return max(MARGIN * usual, 1e-6)
 
 
 def _survey(
@@ -92,10 +100,10 @@ def _survey(
             labels.append(int(votes.argmax()))
             agreement.append(votes.max() / votes.sum())
     parts = [*known, *unsure]
-    signatures, loudness = zip(*(pair for side in (known, unsure) for pair in _summarise(side)), strict=True)
+    summaries = [*_summarise(known), *_summarise(unsure)]
     kept = Passages(
-        signature=np.array(signatures, np.float32),
-        level=np.array(loudness, np.float32),
+        signature=np.array([signature for signature, _ in summaries], np.float32),
+        level=np.array([level for _, level in summaries], np.float32),
         label=np.array(labels),
         labelled=np.arange(len(parts)) < len(known),
         condition=np.array([part.store.condition[part.indices[0]] for part in parts], np.int64),
@@ -141,11 +149,11 @@ def _summarise(parts: Sequence[Domain]) -> list[tuple[np.ndarray, float]]:
     indices = _joined(sampled).indices
     marks = []
     loudness = []
-    for block in np.array_split(indices, len(indices) * store.window // 2**21 + 1):
+    for block in np.array_split(indices, len(indices) * store.window * store.channels // 2**21 + 1):
         windows = store.signals(block)
         by_image = passages.uses_images(store.transform)
         marks.append(store.images(block).reshape(len(block), -1) if by_image else spectrum_shape(windows))
-        loudness.append(levels(windows))
+        loudness.append(levels(windows).mean(axis=1))
     ends = np.cumsum([len(part) for part in sampled])[:-1]
     pairs = zip(np.split(np.concatenate(marks), ends), np.split(np.concatenate(loudness), ends), strict=True)
     return [(rows.mean(axis=0), float(np.median(decibels))) for rows, decibels in pairs]
@@ -181,7 +189,9 @@ def _same_bearing(these: Domain, those: Domain) -> np.ndarray:
 
 def _overlaps(these: Domain, those: Domain) -> np.ndarray:
     """Mark the pairs of windows that share samples: they are closer than any new window could be."""
-    store, rows, columns = these.store, these.indices[:, None], those.indices
+    store = these.store
+    rows = these.indices[:, None]
+    columns = those.indices
     if store.identity != those.store.identity:
         return np.zeros((len(rows), len(columns)), bool)
     apart = np.abs(store.offset[rows].astype(np.int64) - store.offset[columns].astype(np.int64))

@@ -2,7 +2,8 @@
 
 A window is familiar when it has a near neighbour among them in two views: the network's features, and the shape of the
 spectrum. The second is needed because a classifier drops whatever does not tell its classes apart, which is just what
-tells one machine from another.
+tells one machine from another. Each channel's spectrum has a threshold of its own: in one distance over all of them,
+the others would hide a change in one.
 """
 
 from collections.abc import Mapping
@@ -26,15 +27,19 @@ def novelty(calibration: Mapping[str, np.ndarray], features: np.ndarray, spectra
         views["spectrum"] = spectra
     ratios = []
     for view, points in views.items():
-        blocks = np.split(points, range(_AT_ONCE, len(points), _AT_ONCE))
-        nearest = [distances(block, calibration[f"{view}_reference"]).min(axis=1) for block in blocks]
-        ratios.append(np.concatenate(nearest) / calibration[f"{view}_threshold"])
+        thresholds = calibration[f"{view}_threshold"]
+        parts = np.hsplit(points, len(thresholds))
+        references = np.hsplit(calibration[f"{view}_reference"], len(thresholds))
+        for part, reference, threshold in zip(parts, references, thresholds, strict=True):
+            blocks = np.split(part, range(_AT_ONCE, len(part), _AT_ONCE))
+            nearest = [distances(block, reference).min(axis=1) for block in blocks]
+            ratios.append(np.concatenate(nearest) / threshold)
     return np.max(ratios, axis=0).astype(np.float32)
 
 
 def levels(windows: np.ndarray) -> np.ndarray:
-    """Return each window's power about its mean, in decibels. That of several channels is averaged."""
-    power = windows.var(axis=-1, dtype=np.float64).reshape(len(windows), -1).mean(axis=1)
+    """Return (n, channels): the power of each window and channel about its mean, in decibels."""
+    power = windows.var(axis=-1, dtype=np.float64).reshape(len(windows), -1)
     return (10 * np.log10(power + 1e-300)).astype(np.float32)
 
 

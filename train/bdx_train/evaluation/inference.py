@@ -12,13 +12,14 @@ if TYPE_CHECKING:
     from ..data.images import Augmentation
     from ..data.splits import Domain
 
-_BATCH, _READ = 32, 256
+_BATCH = 32  # images through the network at once
+_READ = 256  # images in memory at once
 
 
 def infer(model: Network, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the features and logits of uint8 images (n, y, x)."""
+    """Return the features and logits of images (n, y, x) or (n, channels, y, x)."""
     device = next(model.eval().parameters()).device
-    tensor = torch.from_numpy(images if len(images) else np.zeros((1, *images.shape[1:]), np.uint8))
+    tensor = torch.from_numpy(images if len(images) else np.zeros((1, *images.shape[1:]), images.dtype))
     # The flags belong to the whole process, so threads on the CPU leave them alone.
     exact = torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if device.type == "cuda" else nullcontext()
     with torch.inference_mode(), exact:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bdx_prep.support.columns import Columns
@@ -42,10 +43,13 @@ class InputSpec:
     rates: list[float]  # at which a recording is taken as it is
     channel: str | int | None  # the one that all recordings asked for, if they agree
     orders: dict[str, float] | None  # likewise
+    channels: tuple[str | int, ...] | None = None  # likewise, where a recording has several
 
     def __post_init__(self) -> None:
         if not 0 < self.rate < math.inf:
             raise ValueError(f"the rate cannot be {self.rate}")
+        if not isinstance(self.transform.get("name"), str) or len(self.image_shape) not in (2, 3):
+            raise ValueError("it names no transform, or no shape of an image")
         if not (1 <= self.window <= LONGEST and 1 <= self.hop < 2**62):
             raise ValueError(f"the window and the hop cannot be {self.window} and {self.hop}")
 
@@ -54,10 +58,11 @@ class InputSpec:
         return cls(
             **store.preprocessor.to_json(),
             channel=_common([row.asked_channel for row in store.recordings]),
+            channels=_common([row.asked_channels for row in store.recordings]) if store.channels > 1 else None,
             orders=_common([_orders(row) for row in store.recordings]),
         )
 
-    @property
+    @cached_property
     def preprocessor(self) -> Preprocessor:
         return Preprocessor.from_json(vars(self))
 
@@ -80,6 +85,7 @@ class KnownRecording:
     asked_channel: str | int | None
     rpm: float | None
     orders: dict[str, float] | None
+    asked_channels: tuple[str | int, ...] = ()  # read only where there are several
     file_sha256: str | None = None  # where the file holds several recordings
     layout: TextLayout | None = None
     columns: Columns | None = None
