@@ -1,7 +1,8 @@
-"""Diagnoses by a compact run: one file, a folder, and a folder of thousands of short files."""
+"""Diagnoses by a compact run: one file, a folder, and a folder of thousands of short files; and by its export."""
 
 from pathlib import Path
 
+import numpy as np
 from harness import Row, call, process
 from inputs import SNAPSHOTS, snapshots
 
@@ -30,4 +31,13 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
         )
         peer, _ = call(SETUP, theirs, repeats=2)
         found.append(Row(f"{name}, function", PEER, loaded, peer, peak))
+
+    exported = bdx_train.load_run(run).export(scratch / "model.onnx")
+    torch, _ = process("python", "-c", "import torch", repeats=5)
+    own_file = inputs["One file of 10 s"]
+    new_file = scratch / "new.npy"  # bdx knows neither its speed nor its bearing
+    np.save(new_file, bdx_prep.read(own_file, channel="*_DE_time", rate=12_000).samples)
+    for name, file in {"one file of 10 s": new_file, "with its envelope evidence": own_file}.items():
+        whole, peak = process("bdx-train", "predict", exported, file, "--rate", 12_000, repeats=5)
+        found.append(Row(f"MODEL.onnx, {name}, command", "import torch", whole, torch, peak))
     return found

@@ -1,3 +1,4 @@
+from .envelope import envelope_figure as envelope_figure
 from .images import draw_image as draw_image
 from .page import embed_figure as embed_figure
 from .page import embed_image as embed_image

@@ -20,6 +20,7 @@ _WINDOWS_OF_LARGE = (80, 48)
 _LARGE = 5_000_000  # parameters
 _PASSAGES = 96  # at most, of each side, unless there are more classes
 _PASSAGE_LENGTH = 32  # windows, at least, where the recording has as many
+_SAME_SPECTRUM = 1e-3  # dB; windows closer than this are copies, as where two files share a channel
 _TEMPERATURES = np.geomspace(1, 16, 81)
 
 
@@ -67,16 +68,23 @@ def calibrate(model: Any, training: Sequence[Domain], validation: Sequence[Domai
     shared = np.block([[related(group.windows, other.windows) for other in groups] for group in groups])
     for view, parts in views.items():
         reference = np.concatenate(parts)
-        channels = training[0].store.channels if view == "spectrum" else 1
-        thresholds = [_threshold(columns, shared) for columns in np.hsplit(reference, channels)]
+        if view == "spectrum":
+            by_channel = np.hsplit(reference, training[0].store.channels)
+            thresholds = [_threshold(spectra, shared, least=_SAME_SPECTRUM) for spectra in by_channel]
+        else:
+            thresholds = [_threshold(reference, shared)]
         calibration[f"{view}_reference"] = reference
         calibration[f"{view}_threshold"] = np.array(thresholds, np.float32)
     return calibration
 
 
-def _threshold(reference: np.ndarray, shared: np.ndarray) -> float:
-    """Return the distance beyond which a window is unfamiliar. `shared` marks the pairs that are no true neighbours."""
-    nearest = np.where(shared, np.inf, distances(reference, reference)).min(axis=1)
+def _threshold(reference: np.ndarray, shared: np.ndarray, *, least: float = 0.0) -> float:
+    """Return the distance beyond which a window is unfamiliar.
+
+    The pairs that `shared` marks, and those closer than `least`, are no true neighbours.
+    """
+    between = distances(reference, reference)
+    nearest = np.where(shared | (between < least), np.inf, between).min(axis=1)
     nearest = nearest[np.isfinite(nearest)]
     usual = float(np.quantile(nearest, QUANTILE)) if len(nearest) else 0.0
     return max(MARGIN * usual, 1e-6)
