@@ -345,7 +345,7 @@ def test_charts_show_the_windows_and_mark_the_fault_lines(diagnosis, run):
     probabilities, unfamiliar = (drawn.get_array() for drawn in over_time.images)
     assert (probabilities.argmax(axis=0).tolist(), unfamiliar.tolist()) == ([0, 2, 2, 2], [[1, 0, 0, 0]])
     found = max(spectrum.collections, key=lambda lines: lines.get_linewidth()[0])
-    assert found.get_label() == "outer"
+    assert found.get_label() == "BPFO"
     assert [line[0, 0] / ORDERS["outer"] for line in found.get_segments()[:3]] == pytest.approx([1, 2, 3], rel=0.015)
 
 
