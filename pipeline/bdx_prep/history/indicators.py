@@ -110,7 +110,9 @@ def _measure(
     channels: Sequence[np.ndarray], rate: float, units: Sequence[str | None], fault_hz: Mapping[str, float]
 ) -> dict[str, Any]:
     offsets = [channel.mean(dtype=np.float64) for channel in channels]
-    samples = np.stack([channel - offset for channel, offset in zip(channels, offsets, strict=True)], dtype=np.float32)
+    samples = np.empty((len(channels), len(channels[0])), np.float32)
+    for row, channel, offset in zip(samples, channels, offsets, strict=True):
+        np.subtract(channel, offset, out=row)
     powers = frame_powers(samples, bands=WATERFALL_BANDS)
     bands = powers.reshape(*powers.shape[:2], BANDS, -1).sum(axis=-1)
     whole = samples[:, : fft.prev_fast_len(samples.shape[1], real=True)]
@@ -143,8 +145,9 @@ def _decibels(power: np.ndarray) -> np.ndarray:
 def _tones(spectra: np.ndarray) -> np.ndarray:
     """Return the places of each spectrum's lowest tones, which are mostly the shaft's, in fractions of a bin."""
     is_tall = spectra > _TONE_HEIGHT * running_median(spectra)
-    rows, bins = np.nonzero(is_tall[:, _LOWEST_TONE:-1])
-    bins += _LOWEST_TONE
+    is_tall[:, :_LOWEST_TONE] = False
+    is_tall[:, -1] = False
+    rows, bins = np.divmod(np.flatnonzero(is_tall), spectra.shape[1])
     left, middle, right = _decibels(spectra[rows, bins + np.array([[-1], [0], [1]])])
     is_peak = (middle > left) & (middle >= right)
     places = bins[is_peak] + (right - left)[is_peak] / (2 * ((middle - left) + (middle - right))[is_peak])

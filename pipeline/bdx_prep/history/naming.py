@@ -11,7 +11,7 @@ import numpy as np
 from .alarm import LEARNING, Course
 from .indicators import PLAIN_COMB
 
-_RANKS = (0, 1, 2, 4, 8, 16, 32, 64, 256, 1024)  # among the snapshots over the limit
+_RANKS = (0, 1, 2, 4, 16, 64, 256, 1024)  # among the snapshots over the limit
 _LEAD = 2.0  # times as often as any other fault
 
 
