@@ -74,7 +74,7 @@ class Metrics(Mapping[str, Any]):
             share = getattr(self, name)
             if share is not None and not 0 <= share <= 1:
                 raise ValueError(f"{name} cannot be {share}")
-        by_class = [self.recall, self.precision, self.f1, self.support, self.predicted_share]
+        by_class: list[list] = [self.recall, self.precision, self.f1, self.support, self.predicted_share]
         if self.confusion is not None:
             by_class += [self.confusion, *self.confusion]
         if any(len(scores) != len(self.classes) for scores in by_class):
