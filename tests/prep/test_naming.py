@@ -109,7 +109,7 @@ def test_two_faults_at_once():
 
 
 @pytest.mark.parametrize("orders", [None, ORDERS])
-@pytest.mark.parametrize(("order", "passing"), [(6.37, 1), (2 * ORDERS["outer"], 0)])
+@pytest.mark.parametrize(("order", "passing"), [(6.37, 1), (12.7, 0), (2 * ORDERS["outer"], 0)])
 def test_a_comb_that_fits_nothing_is_listed(orders, order, passing):
     machine = Machine()
     found = examine(machine.running() + machine.impacts(order, passing=passing), orders=orders)
@@ -284,3 +284,18 @@ def test_a_skidding_cage_is_allowed_for_but_not_one_that_runs_ahead():
     assert behind.finding == "outer"
     assert "-3.0% off" in behind.note
     assert examine(machine.running() + machine.impacts(1.03 * ORDERS["outer"])).finding == "unexplained"
+
+
+def test_any_rate_speed_and_length_gives_a_result_that_json_can_hold():
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        turn = 10 ** rng.uniform(0.7, 2.8)  # samples
+        time = np.arange(round(turn * rng.uniform(14, 140))) / turn
+        knocks = (time * rng.uniform(0.2, 9) % 1 < 0.1) * rng.choice([0, 3, 1000])
+        samples = rng.standard_normal((rng.integers(1, 4), len(time))) * (1 + knocks) + np.sin(2 * np.pi * time)
+        stated = {fault: order for fault, order in ORDERS.items() if rng.random() < 0.6}
+        speed = RPM * np.linspace(rng.uniform(0.1, 1), 1, 50) if rng.random() < 0.3 else None
+        changes = {"orders": stated or None, "rpm_tolerance": rng.choice([0, 4, 20]), "names": "xyz"[: len(samples)]}
+        found = examine(samples, rate=turn * RPM / 60, speed=speed, **changes)
+        assert json.loads(json.dumps(found.summary(), allow_nan=False))["finding"] == found.finding
+        assert found.finding != "cannot tell" or found.note

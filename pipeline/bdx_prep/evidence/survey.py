@@ -17,7 +17,8 @@ SLIP = 0.015  # how far a line may lie from its computed order
 MOST_TOLERANCE = 20.0  # percent; beyond it, a bearing's fault orders can be taken for each other
 
 _USUAL_ORDER = 5.5  # stands for the highest fault order of a bearing that is not known
-_LEAST_TOP = 40.0  # orders; room for three lines of a comb that nobody stated
+_LEAST_TOP = 45.0  # orders; room for three lines of a comb that nobody stated
+_TOP_WITHOUT_ORDERS = 75.0
 _PLAIN_DRIFT = 1.05  # the top speed over the lowest
 _AXIS = re.compile(
     r"(?<![a-z])(?:[xyz]|horizontal|vertical|axial|radial|tangential)(?![a-z])"  # a word of its own: "acc_x", "X (g)"
@@ -46,7 +47,7 @@ def survey(
     """Take the spectra of channels recorded together, and find the shaft in them. A `rotation` overrides `rpm`."""
     rpm = rotation.rpm if rotation else rpm
     highest = max(orders.values(), default=_USUAL_ORDER)
-    top = max(HARMONICS[-1] * highest * (1 + tolerance + SLIP) + 1.5, _LEAST_TOP)
+    top = max(HARMONICS[-1] * highest * (1 + tolerance + SLIP) + 1.5, _LEAST_TOP if orders else _TOP_WITHOUT_ORDERS)
     # A band must be much wider than the rate of the impacts for them to stand apart in its envelope.
     narrowest = 6 * max(highest, 4)
     spectra = order_spectra(channels, rate=rate, rpm=rpm, top=top, narrowest=narrowest, rotation=rotation)
