@@ -17,9 +17,10 @@ import soxr
 from sklearn.metrics import roc_auc_score
 
 from bdx_prep.bearings import fault_orders
+from bdx_prep.dsp.shaft import RPM_TOLERANCE
 from bdx_prep.evidence import Evidence, envelope
 from bdx_prep.evidence.combs import Thresholds
-from bdx_prep.evidence.examine import RPM_TOLERANCE, strongest
+from bdx_prep.evidence.examine import strongest
 from bdx_prep.evidence.judgement import judge
 from bdx_prep.evidence.survey import followed, sensors_of, survey
 from bdx_prep.readers import read, read_channels

@@ -42,12 +42,15 @@ def test_a_store_is_current_and_equals_a_new_build(name, caplog):
         old = bdx_prep.build("rig", transform=name, out=f"{name}.zarr", **BUILT_WITH[name])
     assert "is current" in caplog.text
     new = bdx_prep.build("rig", transform=name, out="new.zarr", **BUILT_WITH[name])
-    assert (new.transform, new.identity) == (old.transform, old.identity)
+    assert new.transform.at_version(1) == old.transform
+    assert (new.identity == old.identity) == (new.transform.version == 1)
     every = np.arange(len(old))
     assert np.array_equal(new.signals(every), old.signals(every))
     for column in ("label", "condition", "recording", "offset"):
         assert np.array_equal(getattr(new, column), getattr(old, column))
-    difference = np.abs(new.images(every).astype(int) - old.images(every))
+    is_same = new.transform == old.transform
+    images = new.images(every) if is_same else old.transform.apply(old.signals(every), old.lines(every))
+    difference = np.abs(images.astype(int) - old.images(every))
     assert difference.max() <= 1, "The images have changed: raise the transform's version."
 
 

@@ -3,6 +3,7 @@ import pytest
 
 from bdx_prep.simulate import ORDERS, simulate_signal
 from bdx_prep.support.errors import BdxError
+from bdx_prep.transforms import get_transform
 from bdx_prep.transforms.orders import AXES, SHAPE
 from bdx_prep.transforms.orders import orders as order_image
 
@@ -48,3 +49,13 @@ def test_lines_beyond_the_bands_are_dark():
 def test_bad_input_is_refused(length, rows, words):
     with pytest.raises(BdxError, match=words):
         order_image(np.zeros((1, length)), lines=np.array(rows))
+
+
+def test_the_image_is_made_at_the_speed_found_except_in_the_first_version():
+    samples = simulate_signal("outer", rpm=1750, seconds=3)
+    stated = {"rate": 12_000, "rpm": 1800, "orders": ORDERS}
+    transform = get_transform("orders")
+    assert transform.speed(samples, **stated) == pytest.approx(1750, rel=0.002)
+    assert transform.at_version(1).speed(samples, **stated) == 1800
+    for no_shaft_line in (np.random.default_rng(0).standard_normal(36_000), np.zeros(36_000), samples[:2000]):
+        assert transform.speed(no_shaft_line, **stated) == 1800

@@ -60,6 +60,15 @@ def test_given_orders_replace_the_runs(run):
     assert (diagnosis.label, diagnosis.reason) == (None, "The network says inner, but the envelope shows outer lines.")
 
 
+def test_a_comb_that_fits_no_fault_withholds_normal(run):
+    sound = simulate_signal("normal", rpm=1200, seconds=4, seed=5)
+    noise = np.random.default_rng(0).standard_normal(len(sound))
+    ticking = sound + 0.09 * noise * (np.arange(len(sound)) * 6.37 * 20 / 12_000 % 1 < 0.1)
+    plain, marked = (run.predict(x, rate=12_000, rpm=1200, orders=ORDERS)[0] for x in (sound, ticking))
+    assert (plain.label, marked.label) == ("normal", None)
+    assert "order 6.37" in marked.reason
+
+
 def test_the_runs_orders_are_not_assumed_of_another_machine(run):
     other = simulate_signal("outer", rpm=1200, seconds=1, rate=30_000)
     (assumed,), (given,) = (run.predict(other, rate=12_000, rpm=480, orders=orders) for orders in (None, ORDERS))

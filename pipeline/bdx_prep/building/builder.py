@@ -106,6 +106,8 @@ def _build(entry: Entry, settings: BuildSettings) -> Store:
         entry = entry.model_copy(update={"store_rate": float(settings.resample)})
     transform = get_transform(settings.transform or entry.transform, scale=settings.scale)
     out = settings.out or default_path(entry.name, transform.name)
+    if transform.versions and not settings.overwrite and layout.holds_store(*layout.locate(out)):
+        transform = transform.at_version(Store(out).transform.version)  # a new release outdates no store
     inventory = locate(entry, raw=settings.raw)
     if settings.channel_names:
         files = [file.with_channels(settings.channel_names) for file in inventory.files]

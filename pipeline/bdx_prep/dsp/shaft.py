@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .order_spectra import OrderSpectra
+from .order_spectra import FEWEST_TURNS, OrderSpectra, order_spectra
 from .peaks import Peaks, find_peaks
 
+RPM_TOLERANCE = 4.0  # percent: about an induction motor's slip between no load and full load
 MAINS = (50.0, 60.0)  # Hz
 MAINS_ERROR = 0.001
 WANDER = 0.0005  # of a steady shaft's speed
 CERTAIN = 5.0  # the certainty from which stray lines are no likely explanation
 
 _HARMONICS = 8
+_NARROWEST = 32  # orders in a band
 _LINE = 8.0  # times the floor
 
 
@@ -22,6 +24,18 @@ class Shaft:
     error: float  # how far that share may be off
     certainty: float  # near 0 for a stray line; 10 where the first three harmonics each stand 22 dB high
     sharpness: float  # the same sum of logarithms over eight harmonics, which a changing speed smears
+
+
+def shaft_rpm(samples: np.ndarray, *, rate: float, rpm: float) -> float:
+    """Return the speed that one channel's shaft lines give for certain, or else the stated `rpm`."""
+    turn = 60 * rate / rpm  # samples
+    if len(samples) < FEWEST_TURNS * turn or turn < 2 * (_HARMONICS + 1):
+        return rpm
+    spectra = order_spectra([samples], rate=rate, rpm=rpm, top=_HARMONICS + 1, narrowest=_NARROWEST, rotation=None)
+    shaft = find_shaft(spectra, rpm=rpm, tolerance=RPM_TOLERANCE / 100)
+    if shaft is None or shaft.certainty < CERTAIN or abs(shaft.speed - 1) < WANDER:
+        return rpm
+    return rpm * shaft.speed
 
 
 def find_shaft(spectra: OrderSpectra, *, rpm: float, tolerance: float) -> Shaft | None:

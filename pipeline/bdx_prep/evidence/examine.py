@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..bearings import check_orders, check_rpm
+from ..bearings import Bearing, check_rpm
 from ..dsp.quality import Quality, check_signal
 from ..dsp.rotation import Rotation, read_rotation
+from ..dsp.shaft import RPM_TOLERANCE
 from ..support.errors import BdxError
 from .judgement import judge
 from .result import Evidence
 from .survey import MOST_TOLERANCE, followed, sensors_of, survey, unfit
 
-RPM_TOLERANCE = 4.0  # percent: an induction motor's slip between no load and full load, as on most nameplates
 MOST_CHANNELS = 256
 
 
@@ -78,7 +78,7 @@ def envelope_by_channel(
     if names is not None and len(names) != len(channels):
         raise BdxError(f"There are {len(names)} names for {len(channels)} channels.")
     names = names or [str(row) for row in range(len(channels))]
-    orders = {} if orders is None else check_orders(orders)
+    orders = {} if orders is None else Bearing(orders)
     stated = None if rpm is None else check_rpm(rpm)
     tolerance = check_tolerance(rpm_tolerance) / 100
     length = len(channels[0])

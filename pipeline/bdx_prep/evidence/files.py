@@ -11,12 +11,13 @@ import numpy as np
 
 from ..bearings import check_orders, check_rpm
 from ..catalog.datafile import DataFile
+from ..dsp.shaft import RPM_TOLERANCE
 from ..readers import Signal, find_recordings, is_speed, is_vibration, read_all, read_channels
 from ..support.columns import Columns
 from ..support.errors import BdxError
 from ..support.parallel import Workers, at_once
 from ..support.text_layout import TextLayout
-from .examine import RPM_TOLERANCE, check_tolerance, envelope_by_channel, strongest
+from .examine import check_tolerance, envelope_by_channel, strongest
 from .result import Evidence
 from .trace import Trace
 

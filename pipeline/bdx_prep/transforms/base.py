@@ -46,6 +46,7 @@ class Transform:
     Attributes:
         name: What `--transform` takes.
         version: Raise it with any change to the images that the parameters do not show.
+        versions: All those that it can still make, where there are several. They must suit the same networks.
         parameters: Plain JSON values, which a store records and its identity depends on.
         options: The parameters that may differ from one store to the next. The others are fixed.
         shape: (rows, columns) of one image. None lets `image_shape` find it by a trial.
@@ -58,6 +59,7 @@ class Transform:
 
     name: str
     version: int = 1
+    versions: Sequence[int] = ()
     parameters: Mapping[str, Any] = {}
     options: Sequence[str] = ()
     shape: tuple[int, int] | None = None
@@ -174,6 +176,14 @@ class Transform:
                 raise BdxError(f"The {self.name} transform has no --{key}. Leave the option out.")
         changed = copy.copy(self)
         changed.parameters = {**self.parameters, **options}
+        return changed
+
+    def at_version(self, version: int) -> Self:
+        """Return a copy at another of its `versions`, or itself if it cannot make that one."""
+        if not {self.version, version} <= set(self.versions):
+            return self
+        changed = copy.copy(self)
+        changed.version = version
         return changed
 
     def require(self) -> None:

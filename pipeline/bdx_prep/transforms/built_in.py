@@ -69,6 +69,8 @@ class Gadf(Transform):
 
 class Orders(Transform):
     name = "orders"
+    version = 2
+    versions = (1, 2)  # the first takes the stated speed as exact
     parameters: Mapping[str, Any] = {
         "splits": [1, 2, 4],
         "harmonics": 4,
@@ -86,6 +88,15 @@ class Orders(Transform):
         from .orders import orders
 
         return orders(windows, lines=lines)
+
+    def speed(
+        self, samples: "np.ndarray", *, rate: float, rpm: float | None, orders: Mapping[str, float] | None
+    ) -> float | None:
+        if self.version == 1 or not rpm:
+            return rpm
+        from ..dsp.shaft import shaft_rpm
+
+        return shaft_rpm(samples, rate=rate, rpm=rpm)
 
     def drawing(self, *, rate: float, window: int) -> Drawing:
         count = self.parameters["harmonics"]

@@ -110,7 +110,7 @@ class _Recorded(Transform):
     def registered(self) -> Transform:
         if self.name not in TRANSFORMS:
             raise BdxError(f"The {self.name} transform is needed, and is not loaded. {self._how_to_load()}")
-        ours = TRANSFORMS[self.name]
+        ours = TRANSFORMS[self.name].at_version(self.version)
         ours = ours.with_options(**{key: self.parameters[key] for key in ours.options if key in self.parameters})
         today = ours.definition()
         recorded = self.definition()

@@ -157,9 +157,9 @@ def _words(diagnosis: "Diagnosis") -> list[str | None]:
     notes = [diagnosis.reason]
     evidence = diagnosis.evidence
     if evidence:
-        found = f"{' and '.join(evidence.faults)} lines" if evidence.faults else None
+        found = f"{evidence.finding} lines" if evidence.faults or evidence.combs else None
         lines = ": ".join(filter(None, [diagnosis.verdict, found])) or "shows nothing"
-        lines = lines if evidence.scores else "cannot tell"
+        lines = "cannot tell" if evidence.finding == "cannot tell" else lines
         if evidence.note and evidence.note not in (diagnosis.reason or ""):
             notes.append(evidence.note)
     elif diagnosis.familiar is False:

@@ -103,7 +103,7 @@ def check_match(store: Store, expected: Preprocessor, *, what: str, rate: bool =
         )
     transform = expected.transform
     same_windows = (store.rate, store.window) == (expected.rate, expected.window)
-    if store.transform == transform and (same_windows or not rate):
+    if store.transform.at_version(transform.version) == transform and (same_windows or not rate):
         return
     transform.require()  # otherwise no store built today could match
     words = ["bdx-prep", store.dataset, "--transform", transform.name]

@@ -172,6 +172,8 @@ def _objections_to_sound(
         found.append(f"{dissent.mean():.0%} of its windows {kind}, from {start:.3g} to {stop:.3g} s.")
     if seen.unseen:
         found.append(seen.unseen)
+    if seen.evidence and seen.evidence.combs and known.sound[chosen]:
+        found.append(f"Its envelope shows impacts at order {seen.evidence.combs[0].order:.3f}, which fits no fault.")
     excess = _excess_level(known, seen) if known.sound[chosen] else None
     if excess:
         found.append(f"It is {excess:.0f} dB louder than the run's sound bearings, and unlike them. Check the unit.")
