@@ -37,7 +37,8 @@ def _running_median(power: torch.Tensor) -> torch.Tensor:
 
 def envelope_spectra(windows: torch.Tensor, *, splits: tuple[int, ...], bins: int) -> torch.Tensor:
     """As `demodulation.envelope_spectra`, for centred windows whose peak is 1."""
-    length, tone = windows.shape[1], demodulation.TONE_BINS
+    length = windows.shape[1]
+    tone = demodulation.TONE_BINS
     taper = torch.tensor(np.sin(np.arange(length) * np.pi / length))
     spectrum = _transform((windows * taper)[..., None])[:, 1 : length // 2 + 1]
     power = _power(spectrum)
@@ -46,7 +47,8 @@ def envelope_spectra(windows: torch.Tensor, *, splits: tuple[int, ...], bins: in
     spectra = []
     for split in splits:
         width = length // 2 // split
-        bands, limit = spectrum[:, : split * width].unflatten(1, (split, width)), 2 * width**0.5
+        bands = spectrum[:, : split * width].unflatten(1, (split, width))
+        limit = 2 * width**0.5
         energy = tone * functional.avg_pool1d(_power(bands), tone, stride=1, padding=tone // 2)
         size = next_fast_len(max(width, bins) + bins, real=True)
         limited = functional.pad(bands * (limit / energy.clamp(min=limit)).sqrt()[..., None], (0, 0, 0, size - width))
@@ -77,8 +79,11 @@ class Angles(nn.Module):
     """Windows (n, length) and `lines` (n, 1) -> uint8 (n, 4, 160), as `angles.angles`."""
 
     def forward(self, windows: torch.Tensor, lines: torch.Tensor) -> torch.Tensor:
-        length, shaft = windows.shape[1], lines[:, :, None]
-        quarter, bins, reach = length // 8, length // 16, angles.WHITENING_BINS // 2
+        length = windows.shape[1]
+        shaft = lines[:, :, None]
+        quarter = length // 8
+        bins = length // 16
+        reach = angles.WHITENING_BINS // 2
         spectrum = _transform((centre(windows) * torch.tensor(angles.taper(length)))[..., None])[:, 1 : length // 2 + 1]
         power = _power(spectrum)[:, None]
         local = functional.avg_pool1d(functional.pad(power, (reach, reach), mode="replicate"), 2 * reach + 1, stride=1)
