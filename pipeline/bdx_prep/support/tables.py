@@ -44,11 +44,15 @@ def read_csv(path: str | Path) -> list[dict[str, str]]:
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
+def markdown_text(text: str) -> str:
+    """Return text on one line, with its markup escaped."""
+    return re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", " ".join(text.split()))
+
+
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Return a Markdown table with markup in its cells escaped."""
 
     def line(cells: Sequence[object]) -> str:
-        texts = (re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", " ".join(str(cell).split())) for cell in cells)
-        return f"| {' | '.join(texts)} |\n"
+        return f"| {' | '.join(markdown_text(str(cell)) for cell in cells)} |\n"
 
     return line(header) + "|---" * len(header) + "|\n" + "".join(map(line, rows))

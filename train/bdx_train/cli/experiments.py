@@ -10,6 +10,7 @@ from bdx_prep.support.terminal import json_option, overwrite_option, print_json,
 
 from ..methods.registry import METHODS
 from ..settings import TrainSettings, names
+from .report import baseline_option, intervals_option, print_summary
 
 if TYPE_CHECKING:
     from ..experiments.tables import Table
@@ -44,8 +45,10 @@ def _many(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         json_option,
         overwrite_option,
+        intervals_option,
+        baseline_option,
         options(TrainSettings, without=_PER_RUN),
-        click.option("--pairs", callback=_pairs, help="SOURCE:TARGET pairs with commas, as in 0:3,3:0. Default: all."),
+        click.option("--pairs", callback=_pairs, help="As in 0:3,3:0, or 0+1:3 for several sources. Default: all."),
         click.option("--report", is_flag=True, help="Write report.html for each run."),
         click.option("--scheduler", help="Run on the workers of this dask.distributed scheduler."),
         click.option("--workers", type=click.IntRange(1), help="Runs at a time. Default: one a GPU, or one a core."),
@@ -60,6 +63,7 @@ def _many(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--grid", "axes", metavar="NAME=A,B", multiple=True, help="Try these values of an option. May be repeated."
 )
+@click.option("--hold-out", help="Targets with commas, or 'each'. Every other condition is then the source.")
 @click.option("--out", default="runs/sweep", show_default=True, help="The folder of runs and tables.")
 @_many
 def sweep(methods: str, axes: Sequence[str], as_json: bool, **settings: Any) -> None:
@@ -91,17 +95,23 @@ def reproduce(paper: str, experiments: tuple[str, ...], conditions: str | None, 
     _print(tables, settings["out"] or f"runs/{paper}", as_json)
 
 
+def _as_json(table: "Table") -> dict[str, Any]:
+    keys = ("name", "title", "caption", "header", "rows", "warnings", "failures")
+    totals = {method: table.totals(method) for method in table.methods}
+    return {key: getattr(table, key) for key in keys} | {"totals": totals}
+
+
 def _print(tables: Sequence["Table"], out: str, as_json: bool) -> None:
     if as_json:
-        keys = ("name", "title", "header", "rows", "warnings", "failures")
-        print_json([{key: getattr(table, key) for key in keys} for table in tables])
+        print_json([_as_json(table) for table in tables])
     else:
         for table in tables:
-            click.echo(table.title)
+            click.echo(printable(table.caption))
             print_table(table.header, table.rows)
+            print_summary(table)
             for note in table.notes:
                 click.echo(printable(f"Warning: {note}"))
-            click.echo(f"Saved as {out}/{table.name}.md and .csv\n")
+            click.echo(f"Saved as {out}/{table.name}.md, .csv and .tex\n")
     failures = sum(len(table.failures) for table in tables)
     if failures:
         raise click.ClickException(f"{failures} runs failed. Repeat the command to try them again.")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import permutations, product
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from bdx_prep import BdxError, open_store
+from bdx_prep import BdxError
 
 from ..methods.registry import METHODS
 from ..settings import (
@@ -15,6 +15,7 @@ from ..settings import (
     SETTINGS,
     Conditions,
     Place,
+    Regime,
     TrainSettings,
     default_store,
     documenting_settings,
@@ -22,11 +23,11 @@ from ..settings import (
     refuse_unknown,
 )
 from .jobs import Job
+from .pairs import Pair, all_pairs, checked_pairs, held_out_pairs
 from .tables import Cell, Plan, Table, run_plans
 
-Pair = tuple[str, str]
-
 _SET_BY_SWEEP = ("src", "tgt", "cond", "seed")
+_STORES = ("store", "tgt_store")
 
 
 @documenting_settings
@@ -34,8 +35,11 @@ def sweep(
     methods: str | Sequence[str] = ("source-only", "lmmd"),
     *,
     pairs: Sequence[tuple[Conditions, Conditions]] = (),
+    hold_out: Conditions = None,
     seeds: int = 3,
     grid: Mapping[str, Iterable[Any]] | None = None,
+    baseline: str | None = None,
+    intervals: bool = False,
     out: str | Path = "runs/sweep",
     workers: int | None = None,
     scheduler: str | None = None,
@@ -73,10 +77,14 @@ def sweep(
 
     Args:
         methods: The names of built-in or registered methods.
-        pairs: (source, target) conditions. Default: every ordered pair. A supervised method runs on each target.
+        pairs: (source, target) conditions; either may be a list. Default: every ordered pair. A supervised method runs
+            on each target.
+        hold_out: In place of `pairs`: targets, or "each". Every other labelled condition is then the source.
         seeds: How many, from 0 on.
         grid: Settings or methods' own options, each with the values to try, as in {"weight": [0.1, 1]}. A method gets
             a row for each combination of those that it has.
+        baseline: The row to test the others against. Default: source-only, where a table has it.
+        intervals: Print ± as half the 95% interval over seeds, and not as their standard deviation.
         out: The folder of runs and tables.
         workers: Runs at a time. Default: one a GPU, or one a core.
         scheduler: Run on the workers of this dask.distributed scheduler.
@@ -90,32 +98,25 @@ def sweep(
         raise BdxError("A sweep needs at least one method.")
     axes = _checked_grid(methods, grid or {}, options)
     base = replace(base, store=base.store or default_store(METHODS[methods[0]].regime))
-    chosen = checked_pairs(pairs)
+    if pairs and hold_out is not None:
+        raise BdxError("Give --pairs or --hold-out, not both.")
+    chosen = checked_pairs(pairs, base) if hold_out is None else held_out_pairs(hold_out, base)
     cells = []
     for method in methods:
         own = {name: value for name, value in options.items() if name in METHODS[method].option_names}
         for varied in _combinations(method, axes):
             row = ", ".join([method, *(f"{name} {value}" for name, value in varied.items())])
             changes = own | varied
-            its_pairs = chosen or all_pairs(job(method, base, ("", ""), 0, **changes).settings)
+            its_pairs = chosen or all_pairs(replace(base, **{name: varied[name] for name in _STORES if name in varied}))
             cells += transfer_cells(row, method, base, its_pairs, seeds, **changes)
-    return run_plans([Plan("sweep", "Source→target.", cells)], out, workers=workers, scheduler=scheduler)[0]
+    plan = Plan("sweep", "Source→target.", cells)
+    return run_plans([plan], out, workers=workers, scheduler=scheduler, baseline=baseline, intervals=intervals)[0]
 
 
 def check_counts(**counts: Any) -> None:
     for name, count in counts.items():
         if count is not None and (not isinstance(count, int) or count < 1):
             raise BdxError(f"--{name} must be a whole number from 1 up, not {count!r}.")
-
-
-def checked_pairs(pairs: Iterable[Any]) -> list[Pair]:
-    checked = []
-    for pair in pairs:
-        if not isinstance(pair, list | tuple) or len(pair) != 2:
-            raise BdxError(f"`pairs` takes (source, target) pairs, as in [(0, 3), (3, 0)], and {pair!r} is not one.")
-        written = TrainSettings(src=pair[0], tgt=pair[1])
-        checked.append((str(written.src), str(written.tgt)))
-    return checked
 
 
 def _checked_grid(methods: Sequence[str], grid: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, list[Any]]:
@@ -140,25 +141,15 @@ def _combinations(method: str, axes: Mapping[str, Sequence[Any]]) -> list[dict[s
     return [dict(zip(own, values, strict=True)) for values in product(*own.values())]
 
 
-def all_pairs(settings: TrainSettings) -> list[Pair]:
-    """Return every pair of a labelled condition and another one."""
-    store = open_store(str(settings.store))
-    labelled = {condition for label, condition in store.counts() if label is not None}
-    pairs: Iterable[Any] = permutations(store.conditions, 2)
-    if settings.tgt_store:
-        pairs = product(store.conditions, open_store(settings.tgt_store).conditions)
-    usable = [(source, target) for source, target in pairs if source in labelled]
-    if not usable:
-        raise BdxError(f"A sweep needs a labelled condition and another one; {store.path} has no such pair.")
-    return usable
-
-
 def job(method: str, base: TrainSettings, pair: Pair, seed: int, **changes: Any) -> Job:
     """Return the job for one pair. `changes` are settings or the method's own options."""
     source, target = pair
     options = {name: changes.pop(name) for name in list(changes) if name not in SETTINGS}
     settings = replace(replace(base, src=source, tgt=target, cond=target, seed=seed), **changes)
-    return Job(method, settings.without(FOREIGN[METHODS.choose(method).regime]), tuple(options.items()))
+    regime = METHODS.choose(method).regime
+    if regime is Regime.SUPERVISED and settings.tgt_store:  # it trains on the target, which is in that store
+        settings = replace(settings, store=settings.tgt_store)
+    return Job(method, settings.without(FOREIGN[regime]), tuple(options.items()))
 
 
 def transfer_cells(

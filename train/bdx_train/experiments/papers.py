@@ -11,7 +11,8 @@ from bdx_prep.support.errors import BdxError, choose
 from ..run import Run
 from ..settings import Conditions, Place, TrainSettings, documenting_settings, names
 from . import sa_msdscnn, spdsan
-from .grid import check_counts, checked_pairs
+from .grid import check_counts
+from .pairs import checked_pairs
 from .tables import Table, run_plans
 
 PAPERS: dict[str, Any] = {"spdsan": spdsan, "sa-msdscnn": sa_msdscnn}
@@ -25,6 +26,8 @@ def reproduce(
     trials: int | None = None,
     conditions: Conditions = (),
     pairs: Sequence[tuple[Conditions, Conditions]] = (),
+    baseline: str | None = None,
+    intervals: bool = False,
     out: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -65,6 +68,8 @@ def reproduce(
         trials: How many seeds. Default: 3 for spdsan, 10 for sa-msdscnn.
         conditions: Keep the pairs among these. Default: all for spdsan, the first three for sa-msdscnn.
         pairs: The (source, target) conditions outright.
+        baseline: The row to test the others against. Default: source-only, where a table has it.
+        intervals: Print ± as half the 95% interval over seeds, and not as their standard deviation.
         out: The folder of runs and tables. Default: runs/PAPER.
         workers: Runs at a time. Default: one a GPU, or one a core.
         scheduler: Run on the workers of this dask.distributed scheduler.
@@ -76,7 +81,7 @@ def reproduce(
     check_counts(trials=trials, workers=workers)
     base = replace(base, store=base.store or module.STORE, out=None)
     out = out or f"runs/{paper}"
-    chosen = checked_pairs(pairs)
+    chosen = checked_pairs(pairs, base)
     among = names(TrainSettings.among({"cond": conditions}).cond)
     if among and not chosen:
         if len(among) < 2:
@@ -87,7 +92,7 @@ def reproduce(
     for name in wanted or module.EXPERIMENTS:
         choose("experiment", name, dict.fromkeys(module.EXPERIMENTS))
         plans += module.plans(name, base, trials or module.TRIALS, chosen)
-    tables = run_plans(plans, out, workers=workers, scheduler=scheduler)
+    tables = run_plans(plans, out, workers=workers, scheduler=scheduler, baseline=baseline, intervals=intervals)
     for table in tables:
         if table.name == "few-shot" and not table.failures:
             _draw_features(table, Path(out, "few-shot-tsne.png"))

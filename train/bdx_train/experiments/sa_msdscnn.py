@@ -8,7 +8,8 @@ from typing import Any
 from bdx_prep import BdxError, open_store
 
 from ..settings import TrainSettings
-from .grid import Pair, job
+from .grid import job
+from .pairs import Pair
 from .tables import Cell, Plan
 
 STORE = "data/uestc-gadf.zarr"

@@ -6,7 +6,8 @@ from dataclasses import replace
 from bdx_prep import BdxError, open_store
 
 from ..settings import TrainSettings
-from .grid import Pair, all_pairs, transfer_cells
+from .grid import transfer_cells
+from .pairs import Pair, all_pairs
 from .tables import Plan
 
 STORE = "data/cwru-cwt.zarr"

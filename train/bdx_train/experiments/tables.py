@@ -1,14 +1,14 @@
 """A table of accuracies: what to run for each cell, and the mean and spread that came of it."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bdx_prep.support.outputs import check_output, write_outputs
-from bdx_prep.support.tables import csv_text, markdown
+from bdx_prep.support.tables import csv_text
 
-from ..report.table import Entry, ResultTable, Score, finished
+from ..report.paper import as_latex, as_markdown
+from ..report.table import Entry, ResultTable, check_baseline, data_name, finished
 from .jobs import Job, Outcome, run_jobs
 
 _KIND = "table of runs"
@@ -47,49 +47,19 @@ class Table(ResultTable):
     published: Mapping[str, Sequence[float]]
 
     @property
-    def header(self) -> list[str]:
-        return ["", *self.tasks, "mean"]
-
-    @property
-    def rows(self) -> list[list[str]]:
-        """Accuracies in percent, as text. A method's forecasts and published figures follow its own row."""
-        rows = []
-        for method in self.methods:
-            rows.append([self._row_name(method), *self._figures("accuracy", method, absent="unlabelled")])
-            if self.has("forecast", method):
-                rows.append([f"{method}, forecast", *self._figures("forecast", method, absent="")])
-            published = self.published.get(method, ())
-            if len(published) in (1, len(self.tasks) + 1):
-                blanks = [""] * (len(self.tasks) + 1 - len(published))
-                rows.append([f"{method}, published", *blanks, *map(str, published)])
-        return rows
-
-    @property
-    def warnings(self) -> dict[str, list[str]]:
-        """By a row's name, each warning of its runs once, after the tasks that it concerns."""
-        return {self._row_name(method): self._warnings(method) for method in self.methods}
-
-    @property
-    def notes(self) -> list[str]:
-        return [f"{row}, {warning}" for row, warnings in self.warnings.items() for warning in warnings]
-
-    @property
     def failures(self) -> list[str]:
         return [outcome for outcome in self.outcomes.values() if isinstance(outcome, str)]
 
-    def _figures(self, name: str, method: str, *, absent: str) -> list[str]:
-        def text(score: Score | None, entries: Sequence[Entry]) -> str:
-            if any(entry.run is None for entry in entries):
-                return "failed"
-            if score is None:
-                return absent if entries else ""
-            spread = "" if score.deviation is None else f" ± {100 * score.deviation:.2f}"
-            return f"{100 * score.mean:.2f}{spread}"
+    def rows_of(self, method: str) -> list[list[str]]:
+        """A method's published figures come last."""
+        rows = super().rows_of(method)
+        published = self.published.get(method, ())
+        if len(published) in (1, len(self.tasks) + 1):
+            blanks = [""] * (len(self.tasks) + 1 - len(published))
+            rows.append([f"{method}, published", *blanks, *map(str, published)])
+        return rows
 
-        by_task = [text(self.score(name, method, task), self.select(method, task)) for task in self.tasks]
-        return [*by_task, text(self.overall(name, method), self.select(method))]
-
-    def _row_name(self, method: str) -> str:
+    def row_name(self, method: str) -> str:
         """Say where runs trained on the source alone."""
         runs = finished(self.select(method))
         count = sum(run.fell_back for run in runs)
@@ -101,33 +71,44 @@ class Table(ResultTable):
             else f"{method} (not adapted in {count} of {len(runs)} runs)"
         )
 
-    def _warnings(self, method: str) -> list[str]:
-        tasks = defaultdict(list)
-        for task in self.tasks:
-            for warning in self.doubts(method, task):
-                tasks[warning].append(task)
-        return [f"{', '.join(names)}: {warning}" for warning, names in tasks.items()]
 
-
-def run_plans(plans: Sequence[Plan], out: str | Path, *, workers: int | None, scheduler: str | None) -> list[Table]:
-    """Run what the plans need, and save each table under `out` as Markdown and CSV."""
+def run_plans(
+    plans: Sequence[Plan],
+    out: str | Path,
+    *,
+    workers: int | None,
+    scheduler: str | None,
+    baseline: str | None = None,
+    intervals: bool = False,
+) -> list[Table]:
+    """Run what the plans need, and save each table under `out` as CSV, Markdown and LaTeX."""
+    check_baseline(baseline, dict.fromkeys(cell.row for plan in plans for cell in plan.cells))
     jobs = [cell.job for plan in plans for cell in plan.cells]
     overwrite = any(job.settings.overwrite for job in jobs)
     for plan in plans:
-        for suffix in ("csv", "md"):
+        for suffix in ("csv", "md", "tex"):
             check_output(Path(out, f"{plan.name}.{suffix}"), kind=_KIND, overwrite=overwrite)
     outcomes = run_jobs(jobs, out, workers=workers, scheduler=scheduler)
-    tables = [_tabulate(plan, outcomes) for plan in plans]
+    tables = [replace(_tabulate(plan, outcomes), baseline=baseline, intervals=intervals) for plan in plans]
     for table in tables:
-        notes = "\n" + markdown(["Warnings"], ([note] for note in table.notes)) if table.notes else ""
-        warnings = table.warnings
-        warned_rows = ([*row, " ".join(warnings.get(row[0], []))] for row in table.rows)
         contents = {
-            Path(out, f"{table.name}.csv"): csv_text([*table.header, "warnings"], warned_rows),
-            Path(out, f"{table.name}.md"): f"{table.title}\n\n{markdown(table.header, table.rows)}{notes}",
+            Path(out, f"{table.name}.csv"): _as_csv(table),
+            Path(out, f"{table.name}.md"): as_markdown([table]),
+            Path(out, f"{table.name}.tex"): as_latex([table]),
         }
         write_outputs(contents, kind=_KIND, overwrite=overwrite)
     return tables
+
+
+def _as_csv(table: Table) -> str:
+    """A method's own row also holds its warnings, its test and the table's caption."""
+    rows = []
+    for method in table.methods:
+        own, *further = table.rows_of(method)
+        totals = table.totals(method)
+        extras = [" ".join(table.warnings[own[0]]), *totals.values(), table.caption]
+        rows += [[*own, *extras], *([*row, *[""] * len(extras)] for row in further)]
+    return csv_text([*table.header, "warnings", *totals, "caption"], rows)
 
 
 def _tabulate(plan: Plan, outcomes: Mapping[Job, Outcome]) -> Table:
@@ -137,11 +118,9 @@ def _tabulate(plan: Plan, outcomes: Mapping[Job, Outcome]) -> Table:
         f"{key} {', '.join(sorted({str(getattr(run.config.settings, key)) for run in runs})) or 'unknown'}"
         for key in ("protocol", "preset", "backbone")
     ]
-    seeds = len({cell.job.settings.seed for cell in plan.cells})
-    over = f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed"
-    title = f"{plan.title} Accuracy (%) at the last step, {over}; {'; '.join(facts)}."
+    data = ", ".join(dict.fromkeys(map(data_name, runs))) or "unknown"
     own_outcomes = {cell.job: outcomes[cell.job] for cell in plan.cells}
-    return Table(title, entries, plan.name, own_outcomes, plan.published)
+    return Table(f"{plan.title} Data {data}; {'; '.join(facts)}.", entries, plan.name, own_outcomes, plan.published)
 
 
 def _entry(cell: Cell, outcome: Outcome) -> Entry:

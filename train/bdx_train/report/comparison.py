@@ -16,7 +16,8 @@ from bdx_prep.support.terminal import log
 
 from ..runs import RunFolder, folder_name, is_remote
 from ..runs.layout import PAGE
-from .table import Entry, ResultTable, Score
+from .paper import as_latex, as_markdown, summary
+from .table import Entry, ResultTable, Score, check_baseline, data_name, ends
 
 SCORES = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "forecast": "Forecast accuracy, without target labels"}
 _APART = ("method", "seed", "store", "tgt_store", "src", "tgt", "cond", "protocol", "preset")
@@ -43,11 +44,6 @@ class Comparison(ResultTable):
         """The scores to show."""
         return {name: heading for name, heading in SCORES.items() if name != "forecast" or self.has(name)}
 
-    @property
-    def notes(self) -> list[str]:
-        """The warnings behind the marked cells."""
-        return [f"{method}, {task}: {text}" for method, task in self._cells for text in self.doubts(method, task)]
-
     def grid(self, name: str) -> list[list[str]]:
         """Return the rows as text: the task, then "mean ± deviation (seeds)" for each method.
 
@@ -62,8 +58,9 @@ class Comparison(ResultTable):
             if not seeds:
                 return ""
             score = self.score(name, method, task)
-            spread = f" ± {100 * score.deviation:.1f}" if score and score.deviation is not None else ""
-            return f"{_mean(score)}{spread} ({seeds}){mark(method, task)}"
+            spread = self.spread(score)
+            after = "" if spread is None else f" ± {100 * spread:.1f}"
+            return f"{_mean(score)}{after} ({seeds}){mark(method, task)}"
 
         rows = [[task, *(cell(method, task) for method in self.methods)] for task in self.tasks]
         if len(rows) > 1:
@@ -72,8 +69,11 @@ class Comparison(ResultTable):
 
     def records(self) -> list[dict[str, Any]]:
         """Return one row for each method and task, with scores as fractions."""
-        cells = [(method, task) for method in self.methods for task in self.tasks if self.select(method, task)]
-        return [self._record(method, task) for method, task in cells]
+        records = []
+        for method in self.methods:
+            totals = self.totals(method)
+            records += [self._record(method, task) | totals for task in self.tasks if self.select(method, task)]
+        return records
 
     def _record(self, method: str, task: str) -> dict[str, Any]:
         record: dict[str, Any] = {"data": self.data, "protocol": self.protocol, "preset": self.preset}
@@ -82,7 +82,8 @@ class Comparison(ResultTable):
             score = self.score(name, method, task)
             record[f"{name}_mean"] = score.mean if score else None
             record[f"{name}_sd"] = score.deviation if score else None
-        return record | {"warnings": " ".join(self.doubts(method, task))}
+        record["warnings"] = " ".join(self.doubts(method, task))
+        return record | ends("accuracy", self.score("accuracy", method, task))
 
 
 def _shortest_first(name: str) -> tuple[int, str]:
@@ -98,12 +99,6 @@ def task_name(run: RunFolder) -> str:
     """Name the conditions of a run: "0 to 3", or the one that it was fitted on."""
     settings = run.config.settings
     return " to ".join(filter(None, [settings.src, settings.tgt, settings.cond]))
-
-
-def data_name(run: RunFolder) -> str:
-    """Name the data sets and the transform of a run."""
-    names = dict.fromkeys(store.dataset for store in (run.config.store, run.config.tgt_store))
-    return f"{' to '.join(names)} ({run.config.input.transform['name']})"
 
 
 def _setup(run: RunFolder) -> dict[str, Any]:
@@ -136,8 +131,11 @@ def _method_names(runs: Sequence[RunFolder]) -> list[str]:
     ]
 
 
-def compare(runs: Iterable[RunFolder]) -> list[Comparison]:
-    """Sort runs into tables. A repeat of the same settings and seed is no new evidence, and is left out."""
+def compare(runs: Iterable[RunFolder], *, baseline: str | None = None, intervals: bool = False) -> list[Comparison]:
+    """Sort runs into tables. A repeat of the same settings and seed is no new evidence, and is left out.
+
+    `baseline` and `intervals` are those of `ResultTable`.
+    """
     groups: dict[tuple[str, str, str, str], list[RunFolder]] = {}
     for run in {run.path.resolve(): run for run in runs}.values():
         config = run.config
@@ -149,7 +147,9 @@ def compare(runs: Iterable[RunFolder]) -> list[Comparison]:
         has_namesake = len({key[1] for key in groups if key[0] == data}) > 1
         name = f"{data}, store {stores}" if has_namesake else data
         title = f"{name}: protocol {protocol}, preset {preset}"
-        tables.append(Comparison(title, _entries(members), name, protocol, preset))
+        entries = _entries(members)
+        tables.append(Comparison(title, entries, name, protocol, preset, baseline=baseline, intervals=intervals))
+    check_baseline(baseline, dict.fromkeys(method for table in tables for method in table.methods))
     return tables
 
 
@@ -165,7 +165,7 @@ def _entries(runs: Sequence[RunFolder]) -> list[Entry]:
 def write_comparison(
     tables: Sequence[Comparison], folder: str | os.PathLike[str], *, overwrite: bool = False
 ) -> list[Path]:
-    """Write comparison.html and comparison.csv into a folder."""
+    """Write comparison.html, .csv, .md and .tex into a folder."""
     folder = Path(folder)
     records = [record for table in tables for record in table.records()]
     if not records:
@@ -177,7 +177,8 @@ def write_comparison(
 
     count = sum(record["seeds"] for record in records)
     title = f"Comparison of {count} run{'' if count == 1 else 's'}"
-    page = render_page("comparison.html", package=__package__, title=title, tables=tables, link=link)
+    page = render_page("comparison.html", package=__package__, title=title, tables=tables, link=link, summary=summary)
     rows = csv_text(list(records[0]), (list(record.values()) for record in records))
-    contents = {folder / "comparison.html": page, folder / "comparison.csv": rows}
+    texts = {"html": page, "csv": rows, "md": as_markdown(tables), "tex": as_latex(tables)}
+    contents = {folder / f"comparison.{suffix}": text for suffix, text in texts.items()}
     return write_outputs(contents, kind="comparison", overwrite=overwrite)

@@ -10,8 +10,9 @@ from bdx_prep.plots.page import embed_figure, embed_image, write_page
 
 from ..runs import RunFolder
 from ..runs.layout import PAGE
-from .comparison import data_name, task_name
+from .comparison import task_name
 from .figures import draw_embeddings, draw_losses
+from .table import data_name
 
 _OVERRIDDEN = ("network", "steps", "batch", "learning_rate")  # the settings hold what was really used
 _PATHS = ("path", "store", "tgt_store", "out", "from_", "weights")
