@@ -28,7 +28,14 @@ def assert_same_images(ours, stored):
 
 @pytest.mark.parametrize(
     ("name", "scale", "length"),
-    [("cwt", None, 1024), ("cwt", "linear", 301), ("stft", None, 2500), ("gadf", None, 1024), ("gadf", None, 301)],
+    [
+        ("cwt", None, 1024),
+        ("cwt", "linear", 301),
+        ("stft", None, 2500),
+        ("gadf", None, 1024),
+        ("gadf", None, 301),
+        ("spectrum", None, 1001),
+    ],
 )
 def test_layers_make_the_stored_images(name, scale, length):
     transform, windows = transforms.get_transform(name, scale=scale), awkward_windows(length)

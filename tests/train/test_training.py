@@ -19,7 +19,9 @@ from bdx_prep.simulate import simulate_signal
 from bdx_train.cli import main
 from bdx_train.methods.registry import METHODS
 
-TRANSFER = [name for name, entry in METHODS.built_in.items() if not entry.regime.labels_the_tested_condition]
+TRANSFER = [
+    name for name, entry in METHODS.built_in.items() if entry.descends and not entry.regime.labels_the_tested_condition
+]
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from .data.task import KNOWN_BEARING, divide
 from .evaluation.inference import observe, probabilities
 from .evaluation.metrics import Metrics
 from .evaluation.scores import score
+from .methods.registry import METHODS
 from .models.network import Network
 from .runs import RunFolder
 from .settings import TrainSettings, names
@@ -38,6 +39,8 @@ def rescore(
         seed=own.seed,
     )
     opened = open_store(str(settings.store))
+    if run.config.method in METHODS:  # a plug-in need not be loaded
+        opened = METHODS[run.config.method].view_of(opened)
     check_match(opened, run.config.input.preprocessor, what=f"the run {run.path}")
     domain = select(opened, settings.cond, run.classes, by_fault=settings.protocol == "bearing")
     test = divide(domain, run.config.regime, settings).test

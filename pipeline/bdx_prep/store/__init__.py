@@ -1,5 +1,6 @@
 """The only package that knows the Zarr layout. This module reads a store; `draft` writes one."""
 
+import copy
 import os
 import shlex
 from collections import Counter
@@ -16,6 +17,8 @@ from . import layout
 from .attributes import Attributes
 
 __all__ = ["Attributes", "Store", "default_path", "open_store"]
+
+_BLOCK_SAMPLES = 2**19  # transformed at once, where images are made as they are read
 
 
 class Store:
@@ -77,7 +80,28 @@ class Store:
 
     def images(self, indices: ArrayLike, *, out: np.ndarray | None = None) -> np.ndarray:
         """Return (n, y, x) or (n, channels, y, x), of `image_dtype`. Consecutive indices are read together."""
-        return self._read("image", indices, out)
+        if self.transform == self.attributes.preprocessor.transform:
+            return self._read("image", indices, out)
+        wanted = np.asarray(indices, np.int64).ravel()
+        out = np.empty((len(wanted), *self.image_shape), self.image_dtype) if out is None else out
+        block = max(_BLOCK_SAMPLES // (self.channels * self.window), 1)
+        for start in range(0, len(wanted), block):
+            part = wanted[start : start + block]
+            out[start : start + block] = self.preprocessor.images(self.signals(part), self.lines(part))
+        return out
+
+    def with_transform(self, transform: Transform) -> "Store":
+        """Return the same windows with another transform's images, which are made as they are read."""
+        if transform == self.transform:
+            return self
+        other = copy.copy(self)
+        other.preprocessor = self.preprocessor.with_transform(transform)
+        other.transform = transform
+        other.image_shape = other.preprocessor.image_shape
+        other.image_dtype = transform.dtype
+        lines = [transform.lines(rate=row.rate, rpm=row.rpm, orders=row.orders) for row in self.recordings]
+        other._lines = np.array(lines, np.float64)
+        return other
 
     def signals(self, indices: ArrayLike) -> np.ndarray:
         """Return the float32 windows behind the images: (n, samples) or (n, channels, samples)."""

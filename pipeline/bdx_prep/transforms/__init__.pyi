@@ -3,6 +3,7 @@ from . import cwt as cwt
 from . import filterbank as filterbank
 from . import gadf as gadf
 from . import orders as orders
+from . import spectrum as spectrum
 from . import stft as stft
 from .angles import LAGS as LAGS
 from .base import Axis as Axis

@@ -42,7 +42,7 @@ def angles(windows: np.ndarray, *, lines: np.ndarray) -> np.ndarray:
             f"A window of {length} samples covers {turns:.2g} turns of the shaft, and angle images need "
             f"{FEWEST_TURNS}. Check the rpm, or build the store with --window {np.ceil(3 / shaft.min()):.0f} or more."
         )
-    spectrum, quarter = _whitened(windows), length // 8
+    spectrum, quarter = whitened(windows), length // 8
     envelopes = (np.abs(fft.ifft(spectrum[:, low * quarter : high * quarter])) for low, high in BANDS)
     magnitudes = np.stack([np.abs(fft.rfft(envelope)[:, : quarter // 2]) for envelope in envelopes], axis=1)
     squared = np.square(np.radians(np.arange(quarter // 2) / (length * shaft)))  # of radians of phase per degree
@@ -61,7 +61,7 @@ def taper(length: int) -> np.ndarray:
     return np.square(np.sin(np.pi / 2 * np.minimum(from_end / (TAPER * length), 1)))
 
 
-def _whitened(windows: np.ndarray) -> np.ndarray:
+def whitened(windows: np.ndarray) -> np.ndarray:
     """Return spectra, from bin 1, with neither the level, the resonances nor the tones of the windows."""
     local_mean = partial(ndimage.uniform_filter1d, size=WHITENING_BINS, mode="nearest")
     return whiten(windows, taper=taper(windows.shape[-1]), floor=local_mean, dynamic_range=DYNAMIC_RANGE)

@@ -132,4 +132,22 @@ class Angles(Transform):
         return Drawing(lag, band, "Envelope correlation", (-1, 1))
 
 
-BUILT_IN = {transform.name: transform for transform in (Cwt(), Gadf(), Stft(), Orders(), Angles())}
+class Spectrum(Transform):
+    name = "spectrum"
+    parameters: Mapping[str, Any] = {"frame": 256, "steps_per_db": 2}
+    shape = (1, 116)
+    dtype = "uint8"
+
+    def images(self, windows: "np.ndarray", lines: "np.ndarray") -> "np.ndarray":
+        from .spectrum import spectrum
+
+        return spectrum(windows)
+
+    def drawing(self, *, rate: float, window: int) -> Drawing:
+        band = rate / 1000 / self.parameters["frame"]
+        steps = self.parameters["steps_per_db"]
+        frequency = Axis("Frequency (kHz)", 0.5 * band, (self.shape[1] + 0.5) * band)
+        return Drawing(frequency, None, "dB about the mean", (-128 / steps, 127 / steps))
+
+
+BUILT_IN = {transform.name: transform for transform in (Cwt(), Gadf(), Stft(), Orders(), Angles(), Spectrum())}

@@ -64,6 +64,6 @@ def main() -> None:
     """Train bearing fault models on a store, and diagnose new recordings.
 
     \b
-      bdx-train lmmd --src 0 --tgt 3    adapt from one condition to another
+      bdx-train adapt --src 0 --tgt 3   adapt from one condition to another
       bdx-train predict RUN FILE        diagnose a recording
     """

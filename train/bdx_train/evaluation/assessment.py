@@ -21,9 +21,12 @@ _DOUBTFUL = 8  # least confident windows on the page
 _COLUMNS = ("recording", "offset", "domain", "split", "label", "predicted", "confidence")
 
 
-def assess(model: Network, task: Task, settings: TrainSettings) -> Results:
-    """Return the results of a trained model. Test labels reach only the scores and the report."""
-    calibration = calibrate(model.eval(), task.training, task.validation)
+def assess(model: Network, task: Task, settings: TrainSettings, *, knows_its_chances: bool = False) -> Results:
+    """Return the results of a trained model. Test labels reach only the scores and the report.
+
+    `knows_its_chances` is the method's claim: see `Outcome`.
+    """
+    calibration = calibrate(model.eval(), task.training, task.validation, knows_its_chances=knows_its_chances)
     validation = task.validation[0].sample(_MOST_VALIDATION)
     test = task.test
     validation_features, validation_logits = observe(model, validation)
@@ -34,7 +37,8 @@ def assess(model: Network, task: Task, settings: TrainSettings) -> Results:
     metrics = score(test, test_probabilities, task.classes, settings, task.labels_seen)
     doubts = (
         *metrics.doubts,
-        *health.training_doubts(task, validation, validation_logits, test_logits),
+        *health.training_doubts(task, validation, validation_logits),
+        *(() if knows_its_chances else health.transfer_doubts(task, validation, validation_logits, test_logits)),
         *health.target_doubts(task, calibration),
     )
 

@@ -38,11 +38,13 @@ class _Observed:
         return _Observed(self.windows[which], self.features[which], self.logits[which])
 
 
-def calibrate(model: Any, training: Sequence[Domain], validation: Sequence[Domain]) -> dict[str, np.ndarray]:
+def calibrate(
+    model: Any, training: Sequence[Domain], validation: Sequence[Domain], *, knows_its_chances: bool = False
+) -> dict[str, np.ndarray]:
     """Return the temperature, the passages, and each view's reference windows and threshold.
 
     Give one `Domain` per domain, the labelled one first. Unlabelled windows join the reference only where their passage
-    matches a labelled class.
+    matches a labelled class. A model that knows its chances is the judge of that.
     """
     large = sum(parameter.numel() for parameter in model.parameters()) > _LARGE
     most_training, most_validation = _WINDOWS_OF_LARGE if large else _WINDOWS
@@ -57,7 +59,8 @@ def calibrate(model: Any, training: Sequence[Domain], validation: Sequence[Domai
         groups.append(held_out)
         calibration["temperature"][0] = fit_temperature(held_out.logits, held_out.windows.labels)
     if not portable:
-        kept, matching = _survey(model, labelled, unlabelled, most=most_training + most_validation)
+        most = most_training + most_validation
+        kept, matching = _survey(model, labelled, unlabelled, most=most, knows_its_chances=knows_its_chances)
         calibration |= kept.arrays()
         groups += matching
 
@@ -91,7 +94,7 @@ def _threshold(reference: np.ndarray, shared: np.ndarray, *, least: float = 0.0)
 
 
 def _survey(
-    model: Any, labelled: Sequence[Domain], unlabelled: Sequence[Domain], *, most: int
+    model: Any, labelled: Sequence[Domain], unlabelled: Sequence[Domain], *, most: int, knows_its_chances: bool
 ) -> tuple[Passages, list[_Observed]]:
     """Return the vetted passages, and about `most` observed windows of the unlabelled ones that match a class."""
     known = _cut(labelled)
@@ -99,6 +102,7 @@ def _survey(
     each = max(most // max(len(unsure), 1), 3)
     labels = [int(part.labels[0]) for part in known]
     agreement = [1.0] * len(known)
+    chances = [1.0] * len(known)
     if unsure:
         sampled = [part.sample(each) for part in unsure]
         observed = _Observed.of(model, _joined(sampled))
@@ -107,6 +111,7 @@ def _survey(
             votes = np.bincount(observed.logits[passage == number].argmax(axis=1))
             labels.append(int(votes.argmax()))
             agreement.append(votes.max() / votes.sum())
+            chances.append(_chance(observed.logits[passage == number]))
     parts = [*known, *unsure]
     summaries = [*_summarise(known), *_summarise(unsure)]
     kept = Passages(
@@ -118,10 +123,18 @@ def _survey(
         recording=np.array([part.store.recording[part.indices[0]] for part in parts], np.int64),
         unsure=np.array(agreement) < passages.AGREED,
         unknown=np.zeros(len(parts), bool),
-    ).vetted()
+    )
+    kept = kept.judged(np.array(chances)) if knows_its_chances else kept.vetted()
     if kept.unknown[len(known) :].all():
         return kept, []
     return kept, [observed[~kept.unknown[len(known) + passage]]]
+
+
+def _chance(logits: np.ndarray) -> float:
+    """Return the median window's highest probability, on a scale from 0 for a guess to 1."""
+    guess = 1 / logits.shape[1]
+    highest = inference.probabilities(logits, np.ones(1)).max(axis=1)
+    return float(np.median(highest) - guess) / (1 - guess)
 
 
 def _cut(domains: Sequence[Domain]) -> list[Domain]:

@@ -15,6 +15,7 @@ class Kind(StrEnum):
     NEAR_BOUNDARY = auto()
     UNKNOWN_STATE = auto()
     FAILED = auto()
+    LOW_FORECAST = auto()
     UNVETTED = auto()
     OTHER = auto()  # shown, and with no effect on a decision
 
@@ -39,6 +40,10 @@ _SENTENCES = {
     Kind.FAILED: (
         "The transfer has probably failed: {:.0%} of the target matches no labelled class, or no single one. "
         "Label a few windows of the target and use finetune."
+    ),
+    Kind.LOW_FORECAST: (
+        "The forecast is only {:.0%}, so do not rely on this run. Add the speeds in between to --tgt, or label a few "
+        "windows of the target and use finetune."
     ),
     Kind.UNVETTED: (
         "This run is from bdx 0.1, which did not check its unlabelled target for states that the source lacks. "

@@ -15,25 +15,33 @@ _LEAST_RELATIVE_MARGIN = 0.7
 _NAMED = 5  # files
 
 
-def training_doubts(
-    task: Task, validation: Domain, validation_logits: np.ndarray, test_logits: np.ndarray
-) -> list[Doubt]:
-    """Say whether classes are untrained or collapsed, and how the validation and test windows fare."""
+def training_doubts(task: Task, validation: Domain, validation_logits: np.ndarray) -> list[Doubt]:
+    """Say whether classes are untrained, or the labelled validation windows often wrong."""
     found = []
-    labels = validation.labels
-    trained = np.unique(task.training[0].labels)
-    if len(trained) < len(task.classes):
-        found.append(Doubt.of(Kind.UNTRAINED, _names(task, np.setdiff1d(range(len(task.classes)), trained))))
-    shares = np.bincount(test_logits.argmax(axis=1), minlength=len(task.classes))[trained] / len(test_logits)
-    lost = trained[shares < _RARE / len(trained)]
-    if task.transfer and len(lost):
-        found.append(Doubt.of(Kind.COLLAPSED, _names(task, lost)))
-    if (labels >= 0).any():
-        accuracy = np.mean(validation_logits.argmax(axis=1) == labels)
+    untrained = np.setdiff1d(range(len(task.classes)), task.training[0].labels)
+    if len(untrained):
+        found.append(Doubt.of(Kind.UNTRAINED, _names(task, untrained)))
+    if (validation.labels >= 0).any():
+        accuracy = np.mean(validation_logits.argmax(axis=1) == validation.labels)
         if accuracy < _LEAST_SOURCE_ACCURACY:
             found.append(Doubt.of(Kind.INACCURATE, accuracy))
-        if task.transfer and _margin(test_logits) < _LEAST_RELATIVE_MARGIN * _margin(validation_logits):
-            found.append(Doubt.of(Kind.NEAR_BOUNDARY))
+    return found
+
+
+def transfer_doubts(
+    task: Task, validation: Domain, validation_logits: np.ndarray, test_logits: np.ndarray
+) -> list[Doubt]:
+    """Say whether classes have collapsed on the target, or its windows lie near the classes' boundaries."""
+    found: list[Doubt] = []
+    if not task.transfer:
+        return found
+    trained = np.unique(task.training[0].labels)
+    shares = np.bincount(test_logits.argmax(axis=1), minlength=len(task.classes))[trained] / len(test_logits)
+    lost = trained[shares < _RARE / len(trained)]
+    if len(lost):
+        found.append(Doubt.of(Kind.COLLAPSED, _names(task, lost)))
+    if (validation.labels >= 0).any() and _margin(test_logits) < _LEAST_RELATIVE_MARGIN * _margin(validation_logits):
+        found.append(Doubt.of(Kind.NEAR_BOUNDARY))
     return found
 
 

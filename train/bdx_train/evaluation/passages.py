@@ -23,6 +23,8 @@ FARTHER = 1.35  # times as far from the class as another state of the target tha
 LOUDER = 8.0  # dB beyond the change of level that the target's other classes share
 RIVAL = 1.2  # times as far from the class as from another class
 AGREED = 0.8  # the least share of a passage's windows that choose its class
+LIKELY = 0.7  # the least chance of its class, by a model that knows its chances, with which a passage is named
+SURE = 0.8  # and with which it may be called sound
 FAILED = 0.35  # share of unknown or unsure passages at which a transfer has failed
 
 _SHARED_LEVEL = 3.0  # dB between the quartiles of the classes' changes, if they are to count as one
@@ -72,6 +74,10 @@ class Passages:
     def distances_to(self, others: np.ndarray) -> np.ndarray:
         """Return (len(others), passages), in spacings."""
         return distances(others, self.signature) / self.spacing
+
+    def judged(self, chances: np.ndarray) -> Self:
+        """Return a copy that marks the passages whose class is in doubt, given the chance that each is right."""
+        return replace(self, unknown=chances < LIKELY, unsure=self.unsure | (chances < SURE))
 
     def vetted(self) -> Self:
         """Return a copy that marks the unlabelled passages which do not match the class that they claim."""

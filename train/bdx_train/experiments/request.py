@@ -46,8 +46,8 @@ def resolve(
     entry = METHODS.choose(method)
     own_options = entry.checked_options(method, options)
     settings = checked(method, entry.regime, settings)
-    store = opener(str(settings.store))
-    target_store = opener(settings.tgt_store) if settings.tgt_store else store
+    store = entry.view_of(opener(str(settings.store)))
+    target_store = entry.view_of(opener(settings.tgt_store)) if settings.tgt_store else store
     parent = load_run(settings.from_) if settings.from_ else None
     if parent:
         entry_of(parent.config.model)  # refuses a plug-in that is not loaded

@@ -90,8 +90,9 @@ def execute(request: Request) -> Run:
 def _train(request: Request, device: torch.device) -> Run:
     started = time.perf_counter()
     settings = replace(request.settings, device=str(device), precision=_precision(request.settings, device))
-    steps = f"{settings.steps} steps on {device}"
-    log.info("Preset %s: %s, %s, %s.", settings.preset, request.method, settings.backbone, steps)
+    if request.entry.descends:
+        steps = f"{settings.steps} steps on {device}"
+        log.info("Preset %s: %s, %s, %s.", settings.preset, request.method, settings.backbone, steps)
     task = task_of(request)
     config = _config(request, settings, task)
     seed_all(settings.seed, device)
@@ -111,11 +112,12 @@ def _train(request: Request, device: torch.device) -> Run:
             recipe=request.recipe,
             checkpoints=run,
         )
-        results = assess(model, task, settings)
+        results = assess(model, task, settings, knows_its_chances=outcome.knows_its_chances)
         metrics = replace(
             results.metrics,
             doubts=(*outcome.doubts, *results.metrics.doubts),
             adapted=outcome.adapted,
+            forecast=outcome.forecast,
             seconds=round(time.perf_counter() - started, 2),
         )
         folder = finish(run, model, outcome.history, replace(results, metrics=metrics))

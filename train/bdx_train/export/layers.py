@@ -10,7 +10,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from bdx_prep.transforms import filterbank, gadf
+from bdx_prep.transforms import filterbank, gadf, spectrum
 
 _STEPS = 32  # the filter bank counts grey levels in 32nds until it has interpolated
 _TINY = 1e-30
@@ -120,3 +120,23 @@ class Gadf(nn.Module):
         sin = (1 - values * values).clamp(min=0).sqrt().float()
         field = 127.5 * sin[:, :, None] * cos[:, None] - 127.5 * cos[:, :, None] * sin[:, None]
         return (field + 128).to(torch.uint8)
+
+
+class Spectrum(nn.Module):
+    """(n, length) -> uint8 (n, 1, 116), as `spectrum.spectrum`."""
+
+    filters: torch.Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        responses = spectrum.frame_spectra(np.eye(spectrum.FRAME))[:, 0].T  # it is linear, so impulses tell all
+        self.register_buffer("filters", torch.tensor(np.concatenate([responses.real, responses.imag])[:, None]).float())
+
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        parts = functional.conv1d(centre(windows).float()[:, None], self.filters, stride=spectrum.FRAME // 2)
+        squares = parts.square().mean(dim=2)
+        power = squares[:, : spectrum.BANDS] + squares[:, spectrum.BANDS :]
+        floored = power + spectrum.DYNAMIC_RANGE * power.mean(dim=1, keepdim=True)
+        levels = 10 * floored.clamp(min=spectrum.SILENCE).log10()
+        steps = spectrum.STEPS_PER_DECIBEL * (levels - levels.mean(dim=1, keepdim=True))
+        return (128 + steps).round().clamp(0, 255).to(torch.uint8)[:, None]

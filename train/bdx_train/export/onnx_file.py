@@ -22,7 +22,7 @@ from ..models.network import Network
 from ..runs.layout import EXPORT_KIND
 from . import metadata
 from .envelope_layers import Angles, Orders
-from .layers import FilterBank, Gadf
+from .layers import FilterBank, Gadf, Spectrum
 
 OPSET = 20
 LAYERS: dict[str, Callable[[Transform, int], nn.Module]] = {
@@ -31,6 +31,7 @@ LAYERS: dict[str, Callable[[Transform, int], nn.Module]] = {
     "gadf": lambda transform, length: Gadf(length),
     "orders": lambda transform, length: Orders(),
     "angles": lambda transform, length: Angles(),
+    "spectrum": lambda transform, length: Spectrum(),
 }
 
 

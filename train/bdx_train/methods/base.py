@@ -77,11 +77,16 @@ class Outcome:
         adapted: Whether the target's unlabelled windows shaped the model.
         history: The columns of log.csv, with one value a step. The first is "step". By default there is no row.
         doubts: The run's first warnings.
+        forecast: The accuracy to expect on the target, from 0 to 1, judged without its labels.
+        knows_its_chances: Whether the model's probabilities say how likely a target window's class is to be right.
+            They then decide which parts of the target are unknown, in place of the checks made after other methods.
     """
 
     adapted: bool
     history: Mapping[str, np.ndarray] = field(default_factory=lambda: {"step": np.empty(0, int)})
     doubts: Sequence[Doubt] = ()
+    forecast: float | None = None
+    knows_its_chances: bool = False
 
 
 class Method(nn.Module):

@@ -18,5 +18,12 @@ class WeightOptions:
 
 
 @dataclass(frozen=True)
+class AdaptOptions:
+    span: float = setting(
+        1.0, "Seconds for which a machine is taken to keep its state. 0 judges each window alone.", within=(0, 60)
+    )
+
+
+@dataclass(frozen=True)
 class LmmdOptions:
     weight: float = setting(0.5, _WEIGHT, within=(0, 1e6))

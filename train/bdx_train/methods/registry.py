@@ -10,9 +10,11 @@ from bdx_prep.support.plugins import Registry
 
 from ..models.registry import NECKS, resolved
 from ..settings import SETTINGS, Regime, refuse_unknown
-from .options import LmmdOptions, NoOptions, WeightOptions
+from .options import AdaptOptions, LmmdOptions, NoOptions, WeightOptions
 
 if TYPE_CHECKING:
+    from bdx_prep import Store
+
     from .base import Method
 
 M = TypeVar("M", bound="type[Method]")
@@ -47,6 +49,8 @@ class MethodEntry:
     backbone: str | None = None
     neck: str | None = None
     graph_safe: bool = True
+    transform: str | None = None  # whose images it makes from any store's signals, in place of the stored ones
+    descends: bool = True  # otherwise it fits its own `backbone` without steps, and has no use for a preset
 
     def load(self) -> "type[Method]":
         return resolved(self.definition)
@@ -54,6 +58,14 @@ class MethodEntry:
     @property
     def option_names(self) -> list[str]:
         return [item.name for item in fields(self.options)]
+
+    def view_of(self, store: "Store") -> "Store":
+        """Return a store as the method sees it."""
+        if self.transform is None:
+            return store
+        from bdx_prep.transforms import get_transform
+
+        return store.with_transform(get_transform(self.transform))
 
     def checked_options(self, method: str, given: Mapping[str, Any]) -> Any:
         """Return the method's options, with their defaults where none is given."""
@@ -71,6 +83,14 @@ _PLAIN = f"{_HERE}.base:Method"
 METHODS = Registry(
     "method",
     {
+        "adapt": MethodEntry(
+            f"{_HERE}.adapt:Adapt",
+            "Adapt any store to an unlabelled target, and forecast the accuracy. Start here.",
+            options=AdaptOptions,
+            backbone="prototypes",
+            transform="spectrum",
+            descends=False,
+        ),
         "lmmd": _LMMD,
         "dan": MethodEntry(f"{_HERE}.dan:Dan", "Adapt by the MMD between the whole domains.", options=WeightOptions),
         "daan": MethodEntry(

@@ -43,6 +43,7 @@ MODELS = Registry(
         "sa-mscnn": ModelEntry(f"{_HERE}.sa_msdscnn:with_full_convolutions"),
         "order-net": ModelEntry(f"{_HERE}.order_net:OrderNet", Form.WHOLE, reads="orders"),
         "angle-net": ModelEntry(f"{_HERE}.angle_net:AngleNet", Form.WHOLE, reads="angles"),
+        "prototypes": ModelEntry(f"{_HERE}.prototypes:Prototypes", Form.WHOLE, reads="spectrum"),
     },
 )
 NECKS = {"inception": f"{_HERE}.inception:Inception"}

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from bdx_prep.support.options import flag
+from bdx_prep.support.terminal import log
+
 from ..methods.registry import MethodEntry
 from ..models.registry import network_for
 from ..settings import Regime, TrainSettings
@@ -31,11 +34,14 @@ _LABELLED = {
     Regime.SUPERVISED: Recipe("sa-msdscnn", 800, 16, 0.003, encoder_share=0.1),
     Regime.FEW_SHOT: Recipe("sa-msdscnn", 80, 16, 0.003, encoder_share=0.1, shift=True),
 }
+_OF_DESCENT = ("backbone", "weights", "image_size", "kernels", "steps", "batch", "learning_rate", "compile")
 MANY_SAMPLES = 64  # beyond this, fine-tuning needs three times the steps to use them
 
 
 def resolve(method: MethodEntry, settings: TrainSettings, *, transform: str) -> tuple[TrainSettings, Recipe]:
     """Return the settings with every default filled in, and the recipe behind them."""
+    if not method.descends:
+        return _without_descent(method, settings)
     own_network = network_for(transform)
     preset = settings.preset
     if preset == "auto":
@@ -53,3 +59,14 @@ def resolve(method: MethodEntry, settings: TrainSettings, *, transform: str) -> 
         learning_rate=settings.learning_rate or recipe.learning_rate,
     )
     return resolved, recipe
+
+
+def _without_descent(method: MethodEntry, settings: TrainSettings) -> tuple[TrainSettings, Recipe]:
+    """Set aside what only gradient descent uses. It is accepted, so that one sweep can serve both kinds of method."""
+    blank = settings.without(_OF_DESCENT)
+    resolved = replace(blank, preset=method.preset, backbone=method.backbone)
+    unused = [name for name in _OF_DESCENT if getattr(settings, name) not in (getattr(blank, name), method.backbone)]
+    unused += ["preset"] if settings.preset not in ("auto", method.preset) else []
+    if unused:
+        log.info("This method fits its own network without steps, and ignores %s.", ", ".join(map(flag, unused)))
+    return resolved, Recipe(str(method.backbone), 0, 0, 0.0, optimiser="none", weight_decay=0.0)
