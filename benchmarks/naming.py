@@ -27,6 +27,7 @@ from bdx_prep.readers import read, read_channels
 from bdx_prep.support.tables import markdown
 
 PAGE = Path(__file__).parents[1] / "docs/envelope.md"
+TABLES = ("defaults", "ims", "ramps", "left-out")
 RIGS = ("CWRU", "HIT", "MFPT", "ADI", "IMS")
 RACES = ("inner", "outer")
 SPEED_ERROR = 0.03
@@ -192,7 +193,7 @@ def ims_bearing_1(recordings: Sequence[Case]) -> str:
     among = [(evidence.fault, evidence.channel) == ("outer", "1") for evidence in found]
     rows = [["Bearing 1's channel alone", share(sum(alone), len(alone))]]
     rows.append(["All four, and strongest at bearing 1", share(sum(among), len(among))])
-    return markdown(["IMS at 20,000 Hz and 2000 rpm", "`outer`"], rows)
+    return markdown(["IMS at 20,000 Hz and 2000 rpm", "Named outer"], rows)
 
 
 def main() -> None:
@@ -200,25 +201,25 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=os.environ.get("BDX_TEST_DATA"))
     parser.add_argument("--draws", type=int, default=3, help="wrong speeds for each recording")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--quick", action="store_true", help="only the default thresholds; leave the page as it is")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES, help="left-out takes the longest")
     arguments = parser.parse_args()
     if not arguments.folder:
         parser.error("give the folder of recordings, or set BDX_TEST_DATA")
     rng = np.random.default_rng(arguments.seed)
     recordings = list(cases(arguments.folder))
     trials = [(case, case.rpm * (1 + rng.uniform(-1, 1) * SPEED_ERROR)) for case in arguments.draws * recordings]
-    tables = {"defaults": rig_table([(case, examine(case, rpm)) for case, rpm in trials])}
-    if not arguments.quick:
-        tables["left out"] = left_out(trials)
-        tables["ims"] = ims_bearing_1(recordings)
-        tables["ramps"] = ramps([trial for trial in trials[: len(recordings)] if trial[0].truth in RACES], rng)
-    print(*(f"{name}\n\n{table}" for name, table in tables.items()), sep="\n")
-    if not arguments.quick:
-        page = PAGE.read_text("utf-8")
-        for name, table in tables.items():
-            head, tail = re.split(rf"(?<=<!-- {name} -->\n)(?:\|.*\n)*", page)
-            page = head + table + tail
-        PAGE.write_text(page, "utf-8")
+    races = [trial for trial in trials[: len(recordings)] if trial[0].truth in RACES]
+    makers = {
+        "defaults": lambda: rig_table([(case, examine(case, rpm)) for case, rpm in trials]),
+        "ims": lambda: ims_bearing_1(recordings),
+        "ramps": lambda: ramps(races, rng),
+        "left-out": lambda: left_out(trials),
+    }
+    for name in arguments.tables:
+        table = makers[name]()
+        print(f"{name}\n\n{table}", flush=True)
+        head, tail = re.split(rf"(?<=<!-- {name} -->\n)(?:\|.*\n)*", PAGE.read_text("utf-8"))
+        PAGE.write_text(head + table + tail, "utf-8")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import table
 
-GROUPS = ("transforms", "build", "batches", "commands", "predict")
+GROUPS = ("transforms", "envelopes", "build", "batches", "commands", "predict")
 PAGE = Path(__file__).parents[1] / "docs/speed.md"
 
 

@@ -23,6 +23,7 @@ _CLEAR_PATH = 2.5  # the mean gain of a frame; the best path through noise has 1
 _STEADY = 0.002  # a spread of the speed that smears no line
 
 _STEEPEST_RAMP = 0.3  # the change of speed over a segment
+_RAMP_CHANNELS = 3
 _RAMP_ORDERS = 16  # of the envelope spectrum, in which a ramp is judged
 _RAMP_LINE = 50.0  # times the floor; noise reaches 20 in all the ramps tried
 _RAMP_GAIN = 1.6  # of the highest line, over its height at a steady speed
@@ -127,20 +128,33 @@ def _lock_phase(slow: np.ndarray, turns: np.ndarray, *, harmonics: np.ndarray) -
 def fit_ramp(channels: Sequence[np.ndarray], spectra: OrderSpectra, *, rate: float, rpm: float) -> Rotation | None:
     """Find an even change of speed, about `rpm`, that makes a high line out of a smeared one. It needs no shaft line.
 
-    Only the middle segment is tried, and in it the band whose envelope varies most.
+    Only the middle segment is tried, in the few channels whose envelope varies most, and in that band.
     """
     turns = spectra.turns
     bins = max(round(_RAMP_ORDERS * turns), BLOCK)
-    unevenness = (spectra.height * spectra.floor)[..., round(2 * turns) : bins].mean(axis=-1)
     widths = np.diff(spectra.bands)[:, 0]
-    channel, band = np.unravel_index(((unevenness * widths - 2) / np.sqrt(widths)).argmax(), unevenness.shape)
-    split = round(rate / 2 / widths[band])
+    variance = (spectra.height * spectra.floor)[..., round(2 * turns) : bins].mean(axis=-1) * widths
+    unevenness = (variance - 2) / np.sqrt(widths)
     length = round(turns * 60 * rate / rpm)
     start = (len(channels[0]) - length) // 2
-    spectrum = whitened(channels[channel][None, start : start + length])
-    width = spectrum.shape[1] // split
-    first = round(spectra.bands[band][0] / widths[band]) * width
-    transform = envelope_transforms(spectrum[:, first : first + width], splits=(1,), bins=bins)[0, 0]
+    fits = []
+    for channel in np.argsort(-unevenness.max(axis=1))[:_RAMP_CHANNELS]:
+        spectrum = whitened(channels[channel][None, start : start + length])
+        band = unevenness[channel].argmax()
+        width = spectrum.shape[1] // round(rate / 2 / widths[band])
+        first = round(spectra.bands[band][0] / widths[band]) * width
+        transform = envelope_transforms(spectrum[:, first : first + width], splits=(1,), bins=bins)[0, 0]
+        fits.append(_sharpest_ramp(transform, turns=turns))
+    _, ramp = max(fits)
+    if not ramp:
+        return None
+    shares = np.linspace(0, 1, round(8 * turns))
+    return Rotation((start + length * _ramp_times(shares, np.array(ramp))) / rate, shares * turns)
+
+
+def _sharpest_ramp(transform: np.ndarray, *, turns: float) -> tuple[float, float]:
+    """Return the highest line of an envelope's transform under any ramp, and that ramp: 0 unless it gains clearly."""
+    bins = len(transform)
     envelope = fft.irfft(transform, 8 * bins)
     floor = envelope_floor(power(transform))
     angles = np.linspace(0, 1, fft.next_fast_len(5 * bins // 2, real=True), endpoint=False, dtype=np.float32)
@@ -157,10 +171,8 @@ def fit_ramp(channels: Sequence[np.ndarray], spectra: OrderSpectra, *, rate: flo
     heights = np.concatenate([highest_lines(part) for part in np.array_split(coarse, len(coarse) // 16 + 1)])
     fine = coarse[heights.argmax()] + step * np.linspace(-0.5, 0.5, 9)
     sharpest = highest_lines(fine)
-    if sharpest.max() < max(_RAMP_LINE, _RAMP_GAIN * heights[len(coarse) // 2]):
-        return None
-    shares = np.linspace(0, 1, round(8 * turns))
-    return Rotation((start + length * _ramp_times(shares, fine[sharpest.argmax()])) / rate, shares * turns)
+    gains = sharpest.max() > max(_RAMP_LINE, _RAMP_GAIN * heights[len(coarse) // 2])
+    return float(sharpest.max()), float(fine[sharpest.argmax()]) if gains else 0.0
 
 
 def _ramp_times(angles: np.ndarray, ramp: np.ndarray) -> np.ndarray:

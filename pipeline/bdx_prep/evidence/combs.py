@@ -25,13 +25,13 @@ class Thresholds:
 
     # A line's amplitude against the squared envelope's mean, in a quarter of the spectrum. Sound bearings show
     # faint lines too, given time enough.
-    depth_db: float = -21.0
+    depth_db: float = -20.5
     # More for each halving of the band. Impacts are broad, and a sound bearing's lines are deepest in narrow bands.
     narrow_db: float = 1.5
     # More below order 1.5, where the cage of a sound bearing often swells the noise.
     slow_db: float = 6.0
     # The peak that a ball's bursts must make in the envelope's autocorrelation, over its robust standard deviation.
-    echo_db: float = 19.0
+    echo_db: float = 16.0
 
 
 class Lines:

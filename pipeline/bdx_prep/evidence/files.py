@@ -118,8 +118,8 @@ def _files(targets: Sequence[str], *, raw: Target | None, config: Target | None,
             from ..catalog.inventory import locate
             from ..catalog.loading import load_entries
 
-            if entry := load_entries(config and Path(config)).get(targets[0]):
-                return locate(entry, raw=raw and os.fspath(raw)).files
+            if entry := load_entries(os.fspath(config) if config else None).get(targets[0]):
+                return locate(entry, raw=os.fspath(raw) if raw else None).files
             if not path.exists():
                 raise BdxError(f"{path} is no file, folder or data set. `bdx-prep list` shows the data sets.")
     if raw:

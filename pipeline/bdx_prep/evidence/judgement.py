@@ -54,7 +54,7 @@ def judge(
         band=survey.spectra.bands[best.row % len(survey.spectra.bands)],
         note=" ".join(notes) or None,
         speed_from=speed_from,
-        rpm_range=rotation and (rotation.rpm_range[0] * speed, rotation.rpm_range[1] * speed),
+        rpm_range=(rotation.rpm_range[0] * speed, rotation.rpm_range[1] * speed) if rotation else None,
         sidebands=sidebands,
         combs=tuple(combs),
         ambiguous=bool(explained.found) and len(best.faults) > 1,
