@@ -71,7 +71,8 @@ def check_gradients(store, device):
 
 
 def check_losses(cwt, gadf, device):
-    stores = dict.fromkeys(("source-only", "lmmd", "dan", "daan", "mran"), cwt) | {"fit": gadf}
+    methods = ("source-only", "lmmd", "dan", "daan", "mran", "dann", "cdan", "coral", "jmmd", "mcc")
+    stores = dict.fromkeys(methods, cwt) | {"fit": gadf}
     gaps = {method: loss_gap(method, store, device) for method, store in stores.items()}
     return [verdict(f"{method}'s loss gap", gap, gap < MOST_LOSS_GAP) for method, gap in gaps.items()]
 

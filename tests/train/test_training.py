@@ -20,7 +20,9 @@ from bdx_train.cli import main
 from bdx_train.methods.registry import METHODS
 
 TRANSFER = [
-    name for name, entry in METHODS.built_in.items() if entry.descends and not entry.regime.labels_the_tested_condition
+    name
+    for name, entry in METHODS.built_in.items()
+    if entry.descends and not entry.regime.labels_the_tested_condition and not entry.load().even_conditions
 ]
 
 

@@ -102,7 +102,8 @@ class Method(nn.Module):
         conditions: The number of conditions among the labelled windows.
     """
 
-    trusts_predictions = False  # whether it takes hard pseudo-labels, which are useless at first
+    trusts_predictions = False  # whether it builds on the target's predictions, which are useless at first
+    target_in_batches = True  # False keeps the target out of the steps, and so out of their batch statistics
     even_conditions = False  # whether each batch must hold as many source windows of each condition
 
     def __init__(self, options: Any, *, width: int, classes: int, conditions: int) -> None:

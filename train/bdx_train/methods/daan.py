@@ -4,15 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .adversary import HIDDEN, domain_losses, is_target, opposed_features
 from .base import Method, Step
 
-HIDDEN = 64
 MEMORY = 0.95  # of the running error rates; one batch is too few windows to measure them
-
-
-def reverse_gradient(values: Tensor, strength: Tensor) -> Tensor:
-    """Return `values`, with their gradient multiplied by `-strength`."""
-    return values.detach() - strength * (values - values.detach())
 
 
 def local_weight(errors: Tensor) -> Tensor:
@@ -36,13 +31,9 @@ class Daan(Method):
 
     def penalties(self, step: Step) -> dict[str, Tensor]:
         shares = functional.pad(step.logits.detach().softmax(dim=1), (1, 0), value=1.0)
-        # Standardised, or the network fools the discriminators by inflating its features.
-        features = functional.batch_norm(step.features, None, None, training=True)
-        inputs = shares[:, :, None] * reverse_gradient(features, step.ramp)[:, None]
+        inputs = shares[:, :, None] * opposed_features(step)[:, None]
         scores = self.discriminators(inputs.flatten(1).T[None])[0]
-        is_target = (torch.arange(scores.shape[1], device=scores.device) >= step.sources).expand_as(scores)
-        entropies = functional.binary_cross_entropy_with_logits(scores, is_target.to(scores), reduction="none")
-        losses = self.options.weight * entropies.mean(dim=1)
+        losses = self.options.weight * domain_losses(scores, step).mean(dim=1)
         weight = local_weight(self.errors)
-        self.errors.lerp_(((scores > 0) != is_target).to(scores).mean(dim=1), 1 - MEMORY)
+        self.errors.lerp_(((scores > 0) != is_target(step)).to(scores).mean(dim=1), 1 - MEMORY)
         return {"global": (1 - weight) * losses[0], "local": weight * losses[1:].mean()}

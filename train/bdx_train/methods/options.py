@@ -27,3 +27,19 @@ class AdaptOptions:
 @dataclass(frozen=True)
 class LmmdOptions:
     weight: float = setting(0.5, _WEIGHT, within=(0, 1e6))
+
+
+@dataclass(frozen=True)
+class MccOptions:
+    weight: float = setting(1.0, _WEIGHT, within=(0, 1e6))
+    temperature: float = setting(2.5, "Softens the target's predictions.", within=(0.01, 100))
+
+
+@dataclass(frozen=True)
+class GroupDroOptions:
+    step_size: float = setting(0.01, "How fast weight moves to the worst condition.", within=(0, 100))
+
+
+@dataclass(frozen=True)
+class VRexOptions:
+    weight: float = setting(10.0, "The weight of the variance between the conditions' losses.", within=(0, 1e6))

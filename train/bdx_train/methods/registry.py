@@ -10,7 +10,7 @@ from bdx_prep.support.plugins import Registry
 
 from ..models.registry import NECKS, resolved
 from ..settings import SETTINGS, Regime, refuse_unknown
-from .options import AdaptOptions, LmmdOptions, NoOptions, WeightOptions
+from .options import AdaptOptions, GroupDroOptions, LmmdOptions, MccOptions, NoOptions, VRexOptions, WeightOptions
 
 if TYPE_CHECKING:
     from bdx_prep import Store
@@ -102,12 +102,36 @@ METHODS = Registry(
             options=WeightOptions,
             neck="inception",
         ),
+        "dann": MethodEntry(
+            f"{_HERE}.dann:Dann", "Adapt against a discriminator of the domain.", options=WeightOptions
+        ),
+        "cdan": MethodEntry(
+            f"{_HERE}.cdan:Cdan", "Adapt against a discriminator that knows the predictions.", options=WeightOptions
+        ),
+        "coral": MethodEntry(f"{_HERE}.coral:Coral", "Adapt by aligning covariances.", options=WeightOptions),
+        "jmmd": MethodEntry(
+            f"{_HERE}.jmmd:Jmmd", "Adapt by the joint MMD of features and predictions.", options=WeightOptions
+        ),
+        "mcc": MethodEntry(f"{_HERE}.mcc:Mcc", "Adapt by minimising the target's class confusion.", options=MccOptions),
+        "adabn": MethodEntry(f"{_HERE}.adabn:AdaBn", "Train on the source, then take the target's batch statistics."),
         "spdsan": replace(_LMMD, summary="LMMD on ResNeSt-50, with its paper's recipe.", preset="paper"),
         "rdsan": replace(
             _LMMD, summary="The same on ResNet-50: that paper's baseline.", preset="paper", backbone="resnet50.a1_in1k"
         ),
         "source-only": MethodEntry(
             _PLAIN, "The control: train on the source, test on the target.", Regime.GENERALISATION
+        ),
+        "groupdro": MethodEntry(
+            f"{_HERE}.groupdro:GroupDro",
+            "For an unseen target: stress the worst of several sources.",
+            Regime.GENERALISATION,
+            GroupDroOptions,
+        ),
+        "vrex": MethodEntry(
+            f"{_HERE}.vrex:VRex",
+            "For an unseen target: even out the losses of several sources.",
+            Regime.GENERALISATION,
+            VRexOptions,
         ),
         "fit": MethodEntry(_PLAIN, "Train and test on one condition.", Regime.SUPERVISED, preset="paper"),
         "finetune": MethodEntry(

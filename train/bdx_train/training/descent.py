@@ -44,7 +44,8 @@ def fit(
         domains = domains[:1]
         method = make_method(Method, NoOptions(), model, task)
     trainer = Trainer(model, method, settings, recipe, graph_safe=entry.graph_safe)
-    streams = make_streams(domains, settings, recipe, trainer.device, even_conditions=method.even_conditions)
+    batched = domains if method.target_in_batches else domains[:1]
+    streams = make_streams(batched, settings, recipe, trainer.device, even_conditions=method.even_conditions)
     history = optimise(trainer, streams, checkpoints, checkpoint_seconds=settings.checkpoint_seconds)
     method.finish(model, task)
     doubts = [Doubt.of(Kind.NOT_ADAPTED)] if falls_back else []
