@@ -150,4 +150,32 @@ class Spectrum(Transform):
         return Drawing(frequency, None, "dB about the mean", (-128 / steps, 127 / steps))
 
 
-BUILT_IN = {transform.name: transform for transform in (Cwt(), Gadf(), Stft(), Orders(), Angles(), Spectrum())}
+class Raw(Transform):
+    name = "raw"
+
+    def images(self, windows: "np.ndarray", lines: "np.ndarray") -> "np.ndarray":
+        from .waveform import raw
+
+        return raw(windows)
+
+    def drawing(self, *, rate: float, window: int) -> Drawing:
+        return Drawing(time_axis(rate=rate, window=window), meaning="Standard deviations")
+
+
+class Fft(Transform):
+    name = "fft"
+
+    def images(self, windows: "np.ndarray", lines: "np.ndarray") -> "np.ndarray":
+        from .waveform import fft
+
+        return fft(windows)
+
+    def drawing(self, *, rate: float, window: int) -> Drawing:
+        spacing = rate / window / 1000
+        frequency = Axis("Frequency (kHz)", 0.5 * spacing, (window // 2 + 0.5) * spacing)
+        return Drawing(frequency, meaning="Relative magnitude")
+
+
+BUILT_IN = {
+    transform.name: transform for transform in (Cwt(), Gadf(), Stft(), Raw(), Fft(), Orders(), Angles(), Spectrum())
+}

@@ -23,12 +23,15 @@ from ..runs.layout import EXPORT_KIND
 from . import metadata
 from .envelope_layers import Angles, Orders
 from .layers import FilterBank, Gadf, Spectrum
+from .waveform_layers import Fft, Raw
 
 OPSET = 20
 LAYERS: dict[str, Callable[[Transform, int], nn.Module]] = {
     "cwt": lambda transform, length: FilterBank(cwt.design, length, scale=transform.parameters["scale"]),
     "stft": lambda transform, length: FilterBank(stft.design, length, scale=transform.parameters["scale"]),
     "gadf": lambda transform, length: Gadf(length),
+    "raw": lambda transform, length: Raw(),
+    "fft": lambda transform, length: Fft(),
     "orders": lambda transform, length: Orders(),
     "angles": lambda transform, length: Angles(),
     "spectrum": lambda transform, length: Spectrum(),

@@ -28,6 +28,7 @@ class ModelEntry:
     definition: Any  # a class or a function, or "module:name" where it is imported on first use
     form: Form = Form.ENCODER
     reads: str | None = None  # the only transform whose images it takes, and for which it is the default
+    default_for: tuple[str, ...] = ()  # transforms for which it is the default, though it takes any images
     pretrained: bool = False  # it is large, and takes --weights and --image-size
     graph_safe: bool = True
 
@@ -41,6 +42,8 @@ MODELS = Registry(
         "sa-msdscnn": ModelEntry(f"{_HERE}.sa_msdscnn:SaMsdscnn"),
         "msdscnn": ModelEntry(f"{_HERE}.sa_msdscnn:without_attention"),
         "sa-mscnn": ModelEntry(f"{_HERE}.sa_msdscnn:with_full_convolutions"),
+        "wdcnn": ModelEntry(f"{_HERE}.wdcnn:Wdcnn", default_for=("raw", "fft")),
+        "resnet18-1d": ModelEntry(f"{_HERE}.resnet1d:ResNet18"),
         "order-net": ModelEntry(f"{_HERE}.order_net:OrderNet", Form.WHOLE, reads="orders"),
         "angle-net": ModelEntry(f"{_HERE}.angle_net:AngleNet", Form.WHOLE, reads="angles"),
         "prototypes": ModelEntry(f"{_HERE}.prototypes:Prototypes", Form.WHOLE, reads="spectrum"),
@@ -91,7 +94,7 @@ def entry_of(spec: ModelSpec) -> ModelEntry:
 
 def network_for(transform: str) -> str | None:
     """Name the network of a transform whose images are not pictures."""
-    return next((name for name, entry in MODELS.items() if entry.reads == transform), None)
+    return next((name for name, entry in MODELS.items() if transform in (entry.reads, *entry.default_for)), None)
 
 
 def resolved(definition: Any) -> Any:
