@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 ROOT = Path(__file__).parents[1]
 
@@ -19,6 +21,16 @@ def test_help_loads_nothing_heavy(package):
     loaded = imported_by(f"from {package}.cli import main; main(['--help'], standalone_mode=False)")
     assert "click" in loaded
     assert not loaded & {"numpy", "torch", "pydantic", "rich"}
+    assert not [name for name in loaded if name.startswith(f"{package}.cli.")]
+
+
+@pytest.mark.parametrize("package", ["bdx_prep", "bdx_train"])
+def test_every_listed_command_loads(package):
+    main = import_module(f"{package}.cli").main
+    for name in main.list_commands(main.context_class(main)):
+        result = CliRunner().invoke(main, [name, "--help"], catch_exceptions=False)
+        assert result.stdout.startswith(f"Usage: main {name} ")
+        assert result.stdout.count("\n  --plugin ") == (name not in ("list", "verify"))
 
 
 @pytest.mark.parametrize(

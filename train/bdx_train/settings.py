@@ -1,6 +1,5 @@
 """The settings of a run, shared by the commands, `train` and config.json. `presets` fills in what is None."""
 
-import difflib
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
@@ -143,7 +142,9 @@ def refuse_unknown(given: Iterable[str], options: Collection[str], *, taker: str
     """Refuse a name that is none of a method's options."""
     for name in given:
         if name not in options:
-            near = [match for match in difflib.get_close_matches(name, [*options, *SETTINGS], 2) if match != name]
+            from difflib import get_close_matches
+
+            near = [match for match in get_close_matches(name, [*options, *SETTINGS], 2) if match != name]
             hint = f" Did you mean {' or '.join(near)}?" if near else ""
             raise BdxError(f"{taker} has no option {name!r}.{hint} Its own are: {', '.join(options) or 'none'}.")
 

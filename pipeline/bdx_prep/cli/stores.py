@@ -7,14 +7,12 @@ import click
 
 from ..building.settings import BuildSettings
 from ..support.options import options
-from ..support.plugins import plugin_option
 from ..support.terminal import json_option
 from .summary import print_store
 
 
 @click.command()
 @options(BuildSettings)
-@plugin_option
 @json_option
 @click.pass_context
 def build(context: click.Context, /, as_json: bool, **settings: Any) -> None:

@@ -4,12 +4,9 @@ Code is imported only because a user names it. A store or a run may say where a 
 only ever shown.
 """
 
-import hashlib
 import importlib
-import importlib.util
 import inspect
 import os
-import pickle
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -92,6 +89,8 @@ class Registry(Mapping[str, T]):
 
 
 def _code_hash(item: Any) -> str | None:
+    import hashlib
+
     try:
         text = inspect.getsource(item if inspect.isclass(item) or inspect.isfunction(item) else type(item))
     except (OSError, TypeError):
@@ -125,6 +124,9 @@ def load_plugin(plugin: str | os.PathLike[str]) -> None:
 
 
 def _load_file(file: str) -> None:
+    import hashlib
+    import importlib.util
+
     import cloudpickle
 
     path = os.path.realpath(os.path.expanduser(file))
@@ -166,6 +168,8 @@ def carrying(call: Callable[[], T]) -> Callable[[], T]:
     """Return `call` for another process, in which it first registers all that users have added in this one."""
     if not any(_ADDED.values()):
         return call
+    import pickle
+
     import cloudpickle
 
     try:
@@ -177,6 +181,8 @@ def carrying(call: Callable[[], T]) -> Callable[[], T]:
 
 
 def _unpack_and_call(packed: bytes) -> Any:
+    import pickle
+
     added, call = pickle.loads(packed)
     for kind, items in added.items():
         _ADDED.setdefault(kind, {}).update(items)

@@ -14,6 +14,8 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from itertools import zip_longest
 from typing import Any
 
@@ -48,6 +50,34 @@ class _Stderr(logging.Handler):
         print(
             ("Warning: " if record.levelno >= logging.WARNING else "") + printable(record.getMessage()), file=sys.stderr
         )
+
+
+class Deferred(click.Command):
+    """A subcommand that is imported only when it is asked for, so that no command waits for the others' options.
+
+    `load` returns the command itself, and `summary` is its line in the group's help.
+    """
+
+    def __init__(self, name: str, summary: str, load: Callable[[], click.Command]) -> None:
+        super().__init__(name, short_help=summary)
+        self._load = load
+
+    def make_context(self, *args: Any, **options: Any) -> click.Context:
+        return self._load().make_context(*args, **options)
+
+
+def deferred(name: str, summary: str, place: str, *, plugins: bool = True) -> Deferred:
+    """Return the subcommand at `place`, written "module:name", with --plugin unless `plugins` is False."""
+
+    @cache  # the option is added once
+    def load() -> click.Command:
+        from .plugins import plugin_option
+
+        module, _, attribute = place.partition(":")
+        command = getattr(import_module(module), attribute)
+        return plugin_option(command) if plugins else command
+
+    return Deferred(name, summary, load)
 
 
 class Commands(click.Group):
