@@ -57,8 +57,10 @@ def standardised(features):
 
 def surprise(method, inputs, row):
     """The discriminator's negative log-likelihood of a row's true domain."""
-    first, _, second, _ = method.discriminator
-    of_target = (second.weight[0] @ (first.weight @ inputs + first.bias).relu() + second.bias[0]).sigmoid()
+    *inner, last = (layer for layer in method.discriminator if isinstance(layer, torch.nn.Linear))
+    for layer in inner:
+        inputs = (layer.weight @ inputs + layer.bias).relu()
+    of_target = (last.weight[0] @ inputs + last.bias[0]).sigmoid()
     return -(of_target if row in TARGET else 1 - of_target).log()
 
 

@@ -6,8 +6,8 @@ import torch
 from torch.nn import functional
 
 from bdx_train import Step
-from bdx_train.methods.adversary import HIDDEN, reverse_gradient
-from bdx_train.methods.daan import local_weight
+from bdx_train.methods.adversary import reverse_gradient
+from bdx_train.methods.daan import HIDDEN, local_weight
 from bdx_train.methods.registry import METHODS
 
 CLASSES, WIDTH, RAMP = 5, 288, torch.tensor(0.7, dtype=torch.float64)

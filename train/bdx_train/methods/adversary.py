@@ -1,17 +1,21 @@
 """What the adversarial methods share: a discriminator of the domain, and the gradient reversal in front of it."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from .base import Step
 
-HIDDEN = 64
 
-
-def discriminator(inputs: int) -> nn.Module:
-    """(n, inputs) -> (n,), the logit of being from the target."""
-    return nn.Sequential(nn.Linear(inputs, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 1), nn.Flatten(0))
+def discriminator(inputs: int, hidden: Sequence[int]) -> nn.Module:
+    """(n, inputs) -> (n,), the logit of being from the target. `hidden` holds the widths of its inner layers."""
+    layers = nn.Sequential()
+    for before, after in pairwise((inputs, *hidden)):
+        layers.extend([nn.Linear(before, after), nn.ReLU()])
+    return layers.extend([nn.Linear(hidden[-1], 1), nn.Flatten(0)])
 
 
 def reverse_gradient(values: Tensor, strength: Tensor) -> Tensor:

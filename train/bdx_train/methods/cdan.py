@@ -10,10 +10,12 @@ from .adversary import discriminator, domain_losses, opposed_features
 from .base import Method, Step
 from .certainty import certainty
 
+HIDDEN = (64,)
+
 
 class Cdan(Method):
     def build(self) -> None:
-        self.discriminator = discriminator(self.classes * self.width)
+        self.discriminator = discriminator(self.classes * self.width, HIDDEN)
 
     def penalties(self, step: Step) -> dict[str, Tensor]:
         probabilities = step.logits.detach().softmax(dim=1)

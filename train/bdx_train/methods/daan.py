@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .adversary import HIDDEN, domain_losses, is_target, opposed_features
+from .adversary import domain_losses, is_target, opposed_features
 from .base import Method, Step
 
+HIDDEN = 64
 MEMORY = 0.95  # of the running error rates; one batch is too few windows to measure them
 
 

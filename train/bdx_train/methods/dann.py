@@ -9,10 +9,12 @@ from torch import Tensor
 from .adversary import discriminator, domain_losses, opposed_features
 from .base import Method, Step
 
+HIDDEN = (256, 256)
+
 
 class Dann(Method):
     def build(self) -> None:
-        self.discriminator = discriminator(self.width)
+        self.discriminator = discriminator(self.width, HIDDEN)
 
     def penalties(self, step: Step) -> dict[str, Tensor]:
         scores = self.discriminator(opposed_features(step))
