@@ -136,7 +136,8 @@ def test_a_runs_page_needs_no_torch(run, tmp_path):
         text for text in page.texts if text.isdecimal()
     )
     assert {"learning_rate", *map(percent, run.metrics["recall"])} <= set(page.texts)
-    embedding, losses = map(words, page.pictures["svg+xml"])
+    embedding, losses, heat = map(words, page.pictures["svg+xml"])
+    assert {*run.classes, "Frequency (kHz)"} <= heat
     assert {"source", "target", *run.classes} <= embedding
     assert set(run.log()) - losses == {"step", "learning_rate"}
     assert np.array_equal([np.array(Image.open(png)) for png in page.pictures["png"]], run.samples()["doubtful_images"])

@@ -58,7 +58,7 @@ def test_a_second_trainer_is_refused(train, monkeypatch):
 
 
 def test_a_run_outlives_a_successor_that_stops_and_the_successor_resumes(train, monkeypatch, caplog):
-    def stop(*_):
+    def stop(*_, **__):
         raise KeyboardInterrupt
 
     first = train()

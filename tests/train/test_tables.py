@@ -15,6 +15,7 @@ import bdx_train
 from bdx_prep.support.tables import read_csv
 from bdx_train.cli import main
 from bdx_train.report import latex
+from bdx_train.report.comparison import compare
 from bdx_train.report.paper import as_latex, summary
 from bdx_train.report.significance import holm
 from bdx_train.report.table import Entry, ResultTable
@@ -103,6 +104,12 @@ def test_one_run_under_several_tasks_is_evidence_once(run):
     table = table_of(run, {"source-only": [[0.5], [0.6]], "a": [[0.9], [0.8]]})
     again = [replace(entry, task=f"also {entry.task}") for entry in table.entries]
     assert ResultTable("", [*table.entries, *again]).differences == table.differences
+
+
+def test_a_method_with_images_of_its_own_is_tested_beside_the_others(stores, tmp_path):
+    options = {"store": stores("cwt"), "src": 1200, "tgt": 1800, "steps": 2, "device": "cpu", "report": False}
+    (table,) = compare(bdx_train.train(name, out=tmp_path / name, **options) for name in ("adapt", "source-only"))
+    assert (table.data, list(table.differences)) == ("demo (cwt)", ["adapt"])
 
 
 def test_holm():

@@ -3,12 +3,15 @@
 import os
 from dataclasses import replace
 
+import numpy as np
+
 from bdx_prep import BdxError, Store, open_store
 
 from .data.images import Augmentation
 from .data.provenance import refuse_leak
-from .data.splits import Domain, check_match, select
+from .data.splits import Domain, check_fault_types, check_match, select
 from .data.task import KNOWN_BEARING, divide
+from .evaluation.doubts import Kind
 from .evaluation.inference import observe, probabilities
 from .evaluation.metrics import Metrics
 from .evaluation.scores import score
@@ -26,6 +29,7 @@ def rescore(
     store: str | os.PathLike[str] | Store,
     cond: object,
     snr: float | None,
+    match: str | None,
     device: str,
 ) -> Metrics:
     """Score a run's model on the test windows that its own protocol sets aside in a store. See `Run.evaluate`."""
@@ -36,13 +40,20 @@ def rescore(
         snr=snr,
         protocol=own.protocol,
         fold=own.fold,
+        match=own.match if match is None else match,
         seed=own.seed,
     )
     opened = open_store(str(settings.store))
     if run.config.method in METHODS:  # a plug-in need not be loaded
         opened = METHODS[run.config.method].view_of(opened)
     check_match(opened, run.config.input.preprocessor, what=f"the run {run.path}")
-    domain = select(opened, settings.cond, run.classes, by_fault=settings.protocol == "bearing")
+    scored_as = run.classes
+    if settings.by_fault:
+        check_fault_types(run.config.faults, what=f"the run {run.path}")
+        scored_as = [fault or name for name, fault in zip(run.classes, run.config.faults, strict=True)]
+    faults = dict(zip(scored_as, run.config.faults, strict=True))
+    classes = list(faults)
+    domain = select(opened, settings.cond, classes, by_fault=settings.by_fault)
     test = divide(domain, run.config.regime, settings).test
     if not len(test):
         raise BdxError(f"The recordings of {opened.path} are too short to leave any test windows.")
@@ -54,14 +65,17 @@ def rescore(
         _, logits = observe(model.to(pick_device(device)), test, Augmentation(snr), seed=settings.seed)
     finally:
         model.cpu()
-    metrics = score(test, probabilities(logits, run.calibration["temperature"]), run.classes, settings, run.labels_seen)
+    belongs = np.array(scored_as)[:, None] == classes  # the classes of one fault type pool their probability
+    shares = probabilities(logits, run.calibration["temperature"]) @ belongs
+    metrics = score(test, shares, classes, settings, run.labels_seen, faults=list(faults.values()))
     trained = run.metrics
-    earlier = [doubt for doubt in trained.doubts if doubt not in metrics.doubts]
+    # Which classes go unscored is a fact of each test, and `metrics` has its own.
+    earlier = [doubt for doubt in trained.doubts if doubt.kind != Kind.UNSCORED_CLASSES]
     return replace(
         metrics,
         doubts=(*metrics.doubts, *(replace(doubt, sentence=f"At training: {doubt.sentence}") for doubt in earlier)),
         adapted=trained.adapted,
-        forecast=trained.forecast if is_own_test and snr == trained.snr else None,
+        forecast=trained.forecast if is_own_test and snr == trained.snr and classes == run.classes else None,
     )
 
 

@@ -53,6 +53,7 @@ class Run(RunFolder, Predictor):
         store: "str | os.PathLike[str] | Store | None" = None,
         cond: str | float | Sequence[str | float] | None = None,
         snr: float | None = None,
+        match: str | None = None,
         device: str = "auto",
     ) -> Metrics:
         """Score the model on the windows that the run's own protocol holds out.
@@ -61,6 +62,7 @@ class Run(RunFolder, Predictor):
             store: A store with the run's transform, window and rate. Default: the run's own, unless that is remote.
             cond: A condition, or several. Default: the run's own target.
             snr: Add Gaussian noise to the raw test windows at this signal-to-noise ratio, in dB.
+            match: Match classes by "name", or by "fault" type. Default: as the run did.
             device: "auto", "cpu", "cuda", "cuda:N" or "mps".
         """
         from .rescoring import rescore
@@ -72,7 +74,7 @@ class Run(RunFolder, Predictor):
                     f"{self.path} names the remote store {store}, and bdx contacts only an address that you give. "
                     "To use that one, pass it as --store."
                 )
-        return rescore(self, self.model, store=store, cond=cond, snr=snr, device=device)
+        return rescore(self, self.model, store=store, cond=cond, snr=snr, match=match, device=device)
 
     def metrics_at(self, snr: float | None, *, store: str | None = None, device: str = "auto") -> Metrics:
         """Return the scores on the run's own test windows. Under noise, they are measured once and kept.
@@ -111,6 +113,15 @@ class Run(RunFolder, Predictor):
         images = self.config.input.preprocessor.images(windows, lines)
         features, logits = inference.infer(self.model, images)
         return NetworkOutputs(images, features, inference.probabilities(logits, self.calibration["temperature"]))
+
+    def _heat(self, image: np.ndarray) -> np.ndarray:
+        from .evaluation.gradcam import grad_cam
+
+        heat = grad_cam(self.model, image[None])
+        if heat is None:
+            name = self.config.model.name
+            raise BdxError(f"The network {name} has no feature map that lies over the image, and so no Grad-CAM.")
+        return heat[0]
 
     @contextmanager
     def _ready(self) -> Iterator[int]:

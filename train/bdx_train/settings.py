@@ -13,6 +13,7 @@ from bdx_prep.support.options import check, check_types, flag, setting
 F = TypeVar("F", bound=Callable[..., Any])
 
 PROTOCOLS = ("blocked", "recording", "paper", "bearing")
+MATCHES = ("name", "fault")
 PRESETS = ("auto", "paper", "compact")
 PRECISIONS = ("auto", "float32", "bfloat16")
 # These say how to run, not what to compute, so a run resumes whatever they are.
@@ -75,8 +76,9 @@ class TrainSettings:
     seed: int = setting(0, "Seeds the weights, the batches and any random split.", within=(0, 2**32 - 1))
     protocol: str = setting("blocked", "Which windows are held out.", choices=PROTOCOLS)
     fold: int = setting(0, "Protocol bearing: which bearing of each fault type to hold out.", within=(0, _MANY))
+    match: str = setting("name", "Match classes by name, or pool them by fault type: IR007 is inner.", choices=MATCHES)
     preset: str = setting("auto", "auto is paper for the papers' own systems, else compact.", choices=PRESETS)
-    backbone: str | None = setting(None, "compact, sa-msdscnn, msdscnn, sa-mscnn, a plug-in or a timm model.")
+    backbone: str | None = setting(None, "compact, sa-msdscnn, wdcnn, resnet18-1d, a plug-in, a timm model, ...")
     weights: str | None = setting(None, "A timm model's weights: a file, 'none', or 'imagenet' (the default).")
     image_size: int | None = setting(None, "Shrink a timm model's input to this many pixels.", within=(32, 1024))
     kernels: str = setting("11,21", "The kernel pair of SA-MSDSCNN.")
@@ -103,6 +105,11 @@ class TrainSettings:
                 object.__setattr__(self, name, _as_text(value))
         check_types(self)
         check(self)
+
+    @property
+    def by_fault(self) -> bool:
+        """Whether the classes are fault types."""
+        return self.match == "fault" or self.protocol == "bearing"
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
@@ -187,6 +194,8 @@ def run_identity(
     `code` is the fingerprint of its plug-ins.
     """
     deciding = {name: value for name, value in asdict(settings).items() if name not in INCIDENTAL}
+    if settings.match == TrainSettings.match:  # a run's folder is named after this, and stays where it was
+        del deciding["match"]
     return {"method": method, **deciding, **options, "store": store, "tgt_store": tgt_store, "code": code}
 
 

@@ -37,6 +37,7 @@ from .plugins import load_plugin as load_plugin
 from .plugins import plugin_option as plugin_option
 from .tables import csv_text as csv_text
 from .tables import markdown as markdown
+from .tables import markdown_text as markdown_text
 from .tables import read_csv as read_csv
 from .tables import write_csv as write_csv
 from .terminal import Commands as Commands

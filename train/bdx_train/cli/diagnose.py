@@ -35,6 +35,7 @@ _TABLE = "diagnosis table"
 @bearing_options
 @click.option("--config", type=click.Path(), help="The catalogue that --orders names an entry of.")
 @click.option("--windows", is_flag=True, help="Give the result of every window.")
+@click.option("--grad-cam", is_flag=True, help="Add the middle window's Grad-CAM to --json. --report always has it.")
 @click.option("--csv", "csv_path", type=click.Path(dir_okay=False), help="Also write the table to this file.")
 @click.option(
     "--report",
@@ -58,6 +59,7 @@ def predict(
     geometry: str | None,
     config: str | None,
     windows: bool,
+    grad_cam: bool,
     csv_path: str | None,
     report: str | None,
     overwrite: bool,
@@ -68,6 +70,8 @@ def predict(
     A recording that earns no label is shown as unfamiliar, unknown or "cannot tell", with the reason. Where the speed
     and the bearing are known, the envelope spectrum is checked against the diagnosis.
     """
+    if grad_cam and not (as_json or report):
+        raise click.UsageError("--grad-cam goes with --json or --report.")
     bearing = parse_orders(orders, geometry, config=config)
     check_output(csv_path, kind=_TABLE, overwrite=overwrite)
     check_output(report, kind="diagnosis page", overwrite=overwrite)
@@ -82,6 +86,8 @@ def predict(
         layout=layout,
         columns=columns,
     )
+    if grad_cam:
+        diagnoses = list(map(loaded.explain, diagnoses))
 
     header = [*_WINDOW.split(), *(f"p_{name}" for name in loaded.classes)] if windows else _RECORDING.split()
     if as_json:

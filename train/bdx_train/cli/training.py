@@ -9,7 +9,7 @@ from bdx_prep.support.options import options
 from bdx_prep.support.terminal import json_option, print_json, print_table, printable
 
 from ..methods.registry import METHODS
-from ..settings import FOREIGN, TrainSettings, checked
+from ..settings import FOREIGN, MATCHES, TrainSettings, checked
 
 if TYPE_CHECKING:
     from ..evaluation.metrics import Metrics
@@ -48,6 +48,7 @@ def method_command(name: str) -> click.Command:
 @click.option("--store", help="A store with the run's transform, window and rate. Default: the run's own.")
 @click.option("--cond", help="A condition, or several with commas. Default: the run's own target.")
 @click.option("--snr", type=float, help="Add Gaussian noise to the raw test windows at this SNR, in dB.")
+@click.option("--match", type=click.Choice(MATCHES), help="Match classes by name or fault type. Default: the run's.")
 @click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps.")
 @json_option
 def evaluate(run: str, as_json: bool, **settings: Any) -> None:

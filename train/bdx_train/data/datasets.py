@@ -72,6 +72,7 @@ def datasets(
     tgt: Conditions,
     protocol: str = "blocked",
     fold: int = 0,
+    match: str = "name",
     tgt_store: Place = None,
     as_stored: bool = False,
 ) -> Datasets:
@@ -85,11 +86,11 @@ def datasets(
         tgt: The target condition, or a list of them.
         protocol: Which windows are held out: "blocked", "recording", "paper" or "bearing".
         fold: Under the bearing protocol, which bearing of each fault type to hold out.
+        match: Match classes by "name", or by "fault" type.
         tgt_store: The target's store, if it is another one.
         as_stored: Give the images as the store holds them, which is what `run.model` takes.
     """
-    given = {"store": store, "src": src, "tgt": tgt, "protocol": protocol, "fold": fold, "tgt_store": tgt_store}
-    settings = checked("datasets", Regime.ADAPTATION, TrainSettings.among(given))
+    settings = checked("datasets", Regime.ADAPTATION, TrainSettings.among(locals()))
     source_store = open_store(str(settings.store))
     target_store = open_store(settings.tgt_store) if settings.tgt_store else source_store
     task = make_task(Regime.ADAPTATION, settings, source_store, target_store)

@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from bdx_prep import BdxError, Preprocessor, Store
+from bdx_prep import BdxError, Preprocessor, Recording, Store
 
-from ..settings import names
+from ..settings import TrainSettings, names
 
 PAPER_WINDOWS = 320  # of each class in the SA-MSDSCNN paper, and also the size of its few-shot test set
 
@@ -66,32 +66,47 @@ def spread(total: int, most: int) -> np.ndarray:
     return np.linspace(0, total - 1, min(most, total)).astype(int)
 
 
-def class_names(store: Store, protocol: str) -> tuple[list[str], list[str | None]]:
+def class_names(store: Store, settings: TrainSettings) -> tuple[list[str], list[str | None]]:
     """Return the classes that a model learns from this store, and each one's fault type."""
-    faults = {row.label: row.fault for row in store.recordings}
-    if protocol != "bearing":
+    if settings.protocol == "bearing":
+        for row in store.recordings:
+            if not (row.bearing and row.fault):
+                raise BdxError(
+                    f"The bearing protocol needs `bearing` and `fault` for every file, and {row.file} lacks one. "
+                    "State them in the entry and build the store again."
+                )
+    faults = {class_of(row, by_fault=settings.by_fault): row.fault for row in store.recordings}
+    if not settings.by_fault:
         return store.classes, [faults[name] for name in store.classes]
-    for row in store.recordings:
-        if not (row.bearing and row.fault):
-            raise BdxError(
-                f"The bearing protocol needs `bearing` and `fault` for every file, and {row.file} lacks one. "
-                "State them in the entry and build the store again."
-            )
-    kinds = list(dict.fromkeys(str(faults[name]) for name in store.classes))
-    return kinds, list(kinds)
+    check_fault_types(list(faults.values()), what=store.path)
+    rows = [row for name in store.classes for row in store.recordings if row.label == name]
+    classes = list(dict.fromkeys(str(class_of(row, by_fault=True)) for row in rows))
+    return classes, [faults[name] for name in classes]
+
+
+def class_of(row: Recording, *, by_fault: bool) -> str | None:
+    """Return the name that a recording is matched by. A class with no fault type, such as imbalance, keeps its own."""
+    return row.fault if by_fault and row.label and row.fault else row.label
+
+
+def check_fault_types(faults: Sequence[str | None], *, what: str) -> None:
+    if set(faults) <= {None, "normal"}:
+        raise BdxError(
+            f"--match fault needs fault types, and {what} has none. State them in the entry, as in "
+            "`classes: {IR007: {fault: inner}}`, and build the store again."
+        )
 
 
 def select(store: Store, conditions: str | None, classes: Sequence[str], *, by_fault: bool = False) -> Domain:
-    """Return every window of the named conditions, with its class matched by name to `classes`."""
+    """Return every window of the named conditions, with its class matched to `classes` by name or fault type."""
     wanted = [conditions] if conditions in store.conditions else names(conditions)
     for name in wanted or [""]:
         if name not in store.conditions:
             raise BdxError(f"{store.path} has no condition {name!r}. Choose from: {', '.join(store.conditions)}.")
     indices = np.flatnonzero(np.isin(store.condition, [store.conditions.index(str(name)) for name in wanted]))
-    faults = {row.label: row.fault for row in store.recordings}
     known = {name.casefold(): number for number, name in enumerate(classes)}
-    numbers = [known.get(str(faults[name] if by_fault else name).casefold(), -1) for name in store.classes]
-    return Domain(store, indices, np.array([*numbers, -1])[store.label[indices]])
+    numbers = [known.get((class_of(row, by_fault=by_fault) or "").casefold(), -1) for row in store.recordings]
+    return Domain(store, indices, np.array(numbers)[store.recording[indices]])
 
 
 def check_match(store: Store, expected: Preprocessor, *, what: str, rate: bool = True) -> None:

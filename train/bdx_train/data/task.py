@@ -78,8 +78,8 @@ def make_task(
 ) -> Task:
     """Split the stores, and refuse a test that the labels of this run or of its parents would reach."""
     home = target_store if regime is Regime.FEW_SHOT else store
-    classes, faults = class_names(home, settings.protocol)
-    by_fault = settings.protocol == "bearing"
+    classes, faults = class_names(home, settings)
+    by_fault = settings.by_fault
     if regime.labels_the_tested_condition:
         labelled = select(home, settings.cond or settings.tgt, classes, by_fault=by_fault)
         split = divide(labelled, regime, settings)
@@ -105,7 +105,7 @@ def make_task(
     labels_seen = [*seen_in(training[0]), *inherit(parents_saw)]
     task = Task(classes, faults, training, validation, test, regime is not Regime.SUPERVISED, labels_seen)
     _check_enough(task, labelled, settings.protocol)
-    if by_fault:
+    if settings.protocol == "bearing":
         refuse_leak(labels_seen, test, unit="bearing", problem=KNOWN_BEARING)
     return task
 

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
@@ -41,6 +42,23 @@ class Predictor(ABC):
     @abstractmethod
     def _apply(self, windows: np.ndarray, lines: np.ndarray, *, threads: int) -> NetworkOutputs:
         """Take windows through the transform and the network."""
+
+    def _heat(self, image: np.ndarray) -> np.ndarray:
+        """Return an image's Grad-CAM, or raise a BdxError that says why there is none."""
+        raise BdxError("Grad-CAM needs gradients, which an exported model lacks. Predict with the run's folder.")
+
+    def explain(self, diagnosis: Diagnosis) -> Diagnosis:
+        """Return a diagnosis with the Grad-CAM of its middle window as `heat`, or else with a `heat_note`.
+
+        Args:
+            diagnosis: One that this model's `predict` gave.
+        """
+        if diagnosis.heat is not None or not diagnosis.image.size:
+            return diagnosis
+        try:
+            return replace(diagnosis, heat=self._heat(diagnosis.image), heat_note=None)
+        except BdxError as error:
+            return replace(diagnosis, heat_note=str(error))
 
     def predict(
         self,

@@ -55,6 +55,9 @@ class Diagnosis:
     # where there are several.
     waveform: np.ndarray = field(default_factory=_empty, repr=False)
     image: np.ndarray = field(default_factory=_empty, repr=False)  # of the middle window, as the network saw it
+    # (rows, columns) from 0 to 1, evenly spread over `image`: what speaks for `heat_class`. See `Predictor.explain`.
+    heat: np.ndarray | None = field(default=None, repr=False)
+    heat_note: str | None = field(default=None, repr=False)  # why there is none, although it was asked for
     evidence: "Evidence | None" = field(default=None, repr=False)  # None without the rpm and the fault orders
 
     @property
@@ -74,6 +77,11 @@ class Diagnosis:
         """`orders`, as --orders takes them."""
         return ",".join(f"{fault}={order:.5g}" for fault, order in self.orders.items()) if self.orders else None
 
+    @property
+    def heat_class(self) -> str | None:
+        """The network's choice for the middle window, which `heat` explains. It need not be the label."""
+        return None if self.heat is None else self.classes[self.probabilities[len(self.offsets) // 2].argmax()]
+
     def summary(self, *, windows: bool = False) -> dict[str, Any]:
         """Return the result ready for JSON. `windows` adds each window's own result, as `per_window`."""
         names = "file label confidence familiar agreement closest novelty channel rate seconds verdict error"
@@ -84,8 +92,15 @@ class Diagnosis:
             "windows": len(self.offsets),
             "probabilities": dict(zip(self.classes, means, strict=False)),
             "evidence": self.evidence and self.evidence.summary(),
+            **({"grad_cam": self._heat_summary()} if self.heat is not None or self.heat_note else {}),
             **({"per_window": self.per_window()} if windows else {}),
         }
+
+    def _heat_summary(self) -> dict[str, Any]:
+        if self.heat is None:
+            return {"note": self.heat_note}
+        offset = int(self.offsets[len(self.offsets) // 2])
+        return {"class": self.heat_class, "offset": offset, "heat": self.heat.astype(float).round(2).tolist()}
 
     def per_window(self) -> list[dict[str, Any]]:
         """Return one row for each window, under the column names of `predictions.csv`."""

@@ -11,6 +11,7 @@ from ..models.network import Network
 from ..settings import TrainSettings
 from . import health
 from .calibration import calibrate
+from .gradcam import grad_cam
 from .inference import observe, probabilities
 from .metrics import Results
 from .scores import score
@@ -18,6 +19,7 @@ from .scores import score
 _MOST_VALIDATION = 1024  # windows in predictions.csv
 _EMBEDDED = 200  # windows of each side in the t-SNE figure
 _DOUBTFUL = 8  # least confident windows on the page
+_EXPLAINED = 10  # classes that get a Grad-CAM on the page
 _COLUMNS = ("recording", "offset", "domain", "split", "label", "predicted", "confidence")
 
 
@@ -34,7 +36,7 @@ def assess(model: Network, task: Task, settings: TrainSettings, *, knows_its_cha
     validation_probabilities = probabilities(validation_logits, calibration["temperature"])
     test_probabilities = probabilities(test_logits, calibration["temperature"])
 
-    metrics = score(test, test_probabilities, task.classes, settings, task.labels_seen)
+    metrics = score(test, test_probabilities, task.classes, settings, task.labels_seen, faults=task.faults)
     doubts = (
         *metrics.doubts,
         *health.training_doubts(task, validation, validation_logits),
@@ -57,8 +59,22 @@ def assess(model: Network, task: Task, settings: TrainSettings, *, knows_its_cha
         "label": np.concatenate([validation.labels[drawn_validation], test.labels[drawn_test]]),
         "doubtful_images": read_images(test[doubtful]),
         "doubtful_rows": doubtful,
+        **_explanations(model, test, test_probabilities),
     }
     return Results(replace(metrics, doubts=doubts), calibration, header, rows, samples)
+
+
+def _explanations(model: Network, test: Domain, by_window: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the Grad-CAM of each predicted class's window of median confidence. The arrays are empty without one."""
+    order = np.argsort(by_window.max(axis=1), kind="stable")
+    predicted = by_window.argmax(axis=1)[order]
+    by_class = [order[predicted == number] for number in np.unique(predicted)[:_EXPLAINED]]
+    rows = np.array([windows[len(windows) // 2] for windows in by_class])
+    images = read_images(test[rows])
+    heat = grad_cam(model, images)
+    if heat is None:
+        return {"heat": np.empty(0)}
+    return {"heat": heat, "heat_images": images, "heat_rows": rows}
 
 
 def _rows(domain: Domain, by_window: np.ndarray, classes: list[str], side: str, split: str) -> list[list[object]]:

@@ -25,7 +25,7 @@ _SENTENCES = {
         "One state seems to fill much of the target, where adaptation does harm, so this model was trained on the "
         "source alone. To adapt all the same, add --always-adapt."
     ),
-    Kind.UNSCORED_CLASSES: "The model lacks the classes {}; their windows are not scored.",
+    Kind.UNSCORED_CLASSES: "The model lacks the classes {}; their windows are not scored.{}",
     Kind.UNTRAINED: "No training window has the classes {}.",
     Kind.COLLAPSED: (
         "Almost no target window is predicted as {}. Unless the target really lacks that, classes have collapsed into "

@@ -6,14 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.provenance import Seen, bearings_phrase, touches
-from ..data.splits import Domain
+from ..data.splits import Domain, class_of
 from ..settings import TrainSettings
 from .doubts import Doubt, Kind
 from .metrics import Metrics, RecordingScore
 
 
 def score(
-    test: Domain, probabilities: np.ndarray, classes: Sequence[str], settings: TrainSettings, seen: Sequence[Seen]
+    test: Domain,
+    probabilities: np.ndarray,
+    classes: Sequence[str],
+    settings: TrainSettings,
+    seen: Sequence[Seen],
+    *,
+    faults: Sequence[str | None],
 ) -> Metrics:
     """Score the test windows' probabilities. `seen` are the samples whose labels shaped the model."""
     from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
@@ -23,6 +29,10 @@ def score(
     where = f"condition {settings.tgt or settings.cond} of {test.store.dataset}"
     if settings.snr is not None:
         where += f" with noise at {settings.snr:g} dB"
+    if settings.match == "fault":
+        where += ", with classes matched by fault type"
+    unmatched = _unscored_classes(test, faults, by_fault=settings.by_fault)
+    lack = "are of no class of the model" if unmatched else "have no labels"
     unscored = Metrics(
         accuracy=None,
         macro_f1=None,
@@ -37,10 +47,8 @@ def score(
         predicted_share=(np.bincount(predicted, minlength=len(classes)) / len(test)).tolist(),
         windows=len(test),
         recordings=by_recording(test, probabilities) if settings.protocol == "bearing" else [],
-        summary=(
-            f"No accuracy: the {len(test):,} test windows of {where} have no labels (protocol {settings.protocol})."
-        ),
-        doubts=_unscored_classes(test),
+        summary=(f"No accuracy: the {len(test):,} test windows of {where} {lack} (protocol {settings.protocol})."),
+        doubts=unmatched,
     )
     if not labelled.any():
         return unscored
@@ -75,12 +83,19 @@ def _defined(scores: np.ndarray) -> list[float | None]:
     return [None if np.isnan(value) else float(value) for value in scores]
 
 
-def _unscored_classes(test: Domain) -> tuple[Doubt, ...]:
-    """Name the classes that the store gives to test windows and the model lacks."""
-    store = test.store
-    stored_labels = np.unique(store.label[test.indices[test.labels < 0]])
-    names = [store.classes[label] for label in stored_labels if label >= 0]
-    return (Doubt.of(Kind.UNSCORED_CLASSES, ", ".join(names)),) if names else ()
+def _unscored_classes(test: Domain, faults: Sequence[str | None], *, by_fault: bool) -> tuple[Doubt, ...]:
+    """Name the classes that the store gives to test windows and the model lacks, and how they could be matched."""
+    numbers = np.unique(test.store.recording[test.indices[test.labels < 0]])
+    rows = [row for row in (test.store.recordings[number] for number in numbers) if row.label]
+    if not rows:
+        return ()
+    names = dict.fromkeys(str(class_of(row, by_fault=by_fault)) for row in rows)
+    advice = ""
+    if not by_fault and any(row.fault and row.fault in faults for row in rows):
+        advice = " Classes are matched by name: to match them by fault type, add --match fault."
+    elif not all(faults) or not all(row.fault for row in rows):
+        advice = " If only the names differ, state each class's `fault` in its entry, and use --match fault."
+    return (Doubt.of(Kind.UNSCORED_CLASSES, ", ".join(names), advice),)
 
 
 def _describe(protocol: str, test: Domain, seen: Sequence[Seen]) -> str:

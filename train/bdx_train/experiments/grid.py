@@ -50,6 +50,7 @@ def sweep(
     scratch: bool = False,
     protocol: str = "blocked",
     fold: int = 0,
+    match: str = "name",
     preset: str = "auto",
     backbone: str | None = None,
     weights: Place = None,

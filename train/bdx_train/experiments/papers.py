@@ -38,6 +38,7 @@ def reproduce(
     scratch: bool = False,
     protocol: str = "blocked",
     fold: int = 0,
+    match: str = "name",
     preset: str = "auto",
     backbone: str | None = None,
     weights: Place = None,

@@ -48,6 +48,7 @@ def train(
     seed: int = 0,
     protocol: str = "blocked",
     fold: int = 0,
+    match: str = "name",
     preset: str = "auto",
     backbone: str | None = None,
     weights: Place = None,

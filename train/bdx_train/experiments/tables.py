@@ -102,7 +102,7 @@ def run_plans(
 
 def _as_csv(table: Table) -> str:
     """A method's own row also holds its warnings, its test and the table's caption."""
-    rows = []
+    rows: list[Sequence[object]] = []
     for method in table.methods:
         own, *further = table.rows_of(method)
         totals = table.totals(method)

@@ -15,6 +15,8 @@ from .spec import ModelSpec
 class Plain(nn.Module):
     """Gives `module` floats with a channel axis, and reads whatever it returns as a feature map."""
 
+    may_flatten = True  # so a map of one row need not run along the image's columns
+
     def __init__(self, definition: Callable[..., nn.Module], spec: ModelSpec) -> None:
         super().__init__()
         takes_shape = "shape" in inspect.signature(definition).parameters

@@ -22,6 +22,7 @@ ALIASES = {"mobilenet": "mobilenetv2_100"}
 class TimmModel(nn.Module):
     mean: Tensor
     std: Tensor
+    may_flatten = True  # a map of one row is a transformer's tokens, and not the image's columns
 
     def __init__(self, spec: ModelSpec, *, weights: str | None) -> None:
         """`weights` is a file, "none" for random weights, or "imagenet" or None to download the published ones."""

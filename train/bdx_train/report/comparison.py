@@ -21,6 +21,7 @@ from .table import Entry, ResultTable, Score, check_baseline, data_name, ends
 
 SCORES = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "forecast": "Forecast accuracy, without target labels"}
 _APART = ("method", "seed", "store", "tgt_store", "src", "tgt", "cond", "protocol", "preset")
+_OF_DESCENT = ("backbone", "steps", "batch", "learning_rate")  # no choice for a method that takes no steps
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,8 @@ def task_name(run: RunFolder) -> str:
 def _setup(run: RunFolder) -> dict[str, Any]:
     """Return what decides a result beside its table, task, method and seed."""
     setup = {name.rstrip("_"): value for name, value in run.config.identity.items() if name not in _APART}
+    if run.config.settings.steps is None:
+        setup = {name: value for name, value in setup.items() if name not in _OF_DESCENT}
     # Each seed may start from a pre-trained run of its own, so those are told apart by their settings too.
     parent = RunFolder.peek(Path(setup["from"])) if setup["from"] and not is_remote(setup["from"]) else None
     if parent and not parent.config.settings.from_:
@@ -116,7 +119,10 @@ def _method_names(runs: Sequence[RunFolder]) -> list[str]:
     """Name each run's method, with every setting in which the runs differ."""
     setups = [(run.config.method, _setup(run)) for run in runs]
     names = dict.fromkeys(name for _, setup in setups for name in setup)
-    differing = [name for name in names if len({setup.get(name) for _, setup in setups}) > 1]
+    values = {
+        name: {setup.get(name) for _, setup in setups if name in setup or name not in _OF_DESCENT} for name in names
+    }
+    differing = [name for name in names if len(values[name]) > 1]
     # These go with a method, so they are named only where its own runs differ in them.
     of_a_method = {"recipe", "code", *(name for run in runs for name in run.config.options)}
     methods = {method for method, _ in setups}
@@ -137,10 +143,13 @@ def compare(runs: Iterable[RunFolder], *, baseline: str | None = None, intervals
     `baseline` and `intervals` are those of `ResultTable`.
     """
     groups: dict[tuple[str, str, str, str], list[RunFolder]] = {}
-    for run in {run.path.resolve(): run for run in runs}.values():
+    data_names: dict[str, str] = {}
+    distinct = {run.path.resolve(): run for run in runs}.values()
+    # A method without steps may make its own images of a store. It joins the table of the others on that store.
+    for run in sorted(distinct, key=lambda run: run.config.settings.steps is None):
         config = run.config
         stores = "+".join(dict.fromkeys(store.identity[:8] for store in (config.store, config.tgt_store)))
-        key = data_name(run), stores, config.settings.protocol, config.settings.preset
+        key = data_names.setdefault(stores, data_name(run)), stores, config.settings.protocol, config.settings.preset
         groups.setdefault(key, []).append(run)
     tables = []
     for (data, stores, protocol, preset), members in sorted(groups.items()):

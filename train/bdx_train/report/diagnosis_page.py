@@ -17,6 +17,7 @@ from bdx_prep.support.terminal import log, progress
 from bdx_prep.transforms import Transform
 
 from .figures import shorten
+from .heat import draw_heat
 
 if TYPE_CHECKING:
     from ..diagnosis.predictor import Predictor
@@ -53,6 +54,13 @@ def _image(image: np.ndarray, rate: float, run: "Predictor | None") -> Figure:
     return figure
 
 
+def _heat(diagnosis: "Diagnosis", heat: np.ndarray, run: "Predictor") -> Figure:
+    figure, axes = _chart()
+    made = run.knowledge.input.preprocessor
+    draw_heat(axes, diagnosis.image, heat, transform=made.transform, rate=diagnosis.rate or 1, window=made.window)
+    return figure
+
+
 def _classes_over_time(diagnosis: "Diagnosis") -> Figure:
     shown = np.sort(np.argsort(-diagnosis.probabilities.mean(axis=0), kind="stable")[:_MOST_CLASSES])
     names = [*(caption(diagnosis.classes[i], 14) for i in shown), "unfamiliar"]
@@ -73,7 +81,7 @@ def _classes_over_time(diagnosis: "Diagnosis") -> Figure:
 
 @figure_style()
 def draw_charts(diagnosis: "Diagnosis", run: "Predictor | None" = None) -> dict[str, Figure]:
-    """Draw a recording's waveform, image, class over time and, where there is one, envelope spectrum."""
+    """Draw a recording's waveform, image, class over time and, where it has them, Grad-CAM and envelope spectrum."""
     waveforms = np.atleast_2d(diagnosis.waveform)
     of_channel = [f", channel {name}" for name in diagnosis.channels[:_MOST_CHANNELS]] if len(waveforms) > 1 else [""]
     charts = {}
@@ -83,6 +91,9 @@ def draw_charts(diagnosis: "Diagnosis", run: "Predictor | None" = None) -> dict[
         images = diagnosis.image.reshape(-1, *diagnosis.image.shape[-2:])
         for suffix, image in zip(of_channel, images, strict=False):
             charts[f"Image of the middle window{suffix}"] = _image(image, diagnosis.rate or 1, run)
+        if run and diagnosis.heat is not None:
+            title = f"Grad-CAM: what in that window speaks for {diagnosis.heat_class} (yellow is most)"
+            charts[title] = _heat(diagnosis, diagnosis.heat, run)
         charts["Class over time (darker is more probable)"] = _classes_over_time(diagnosis)
     if diagnosis.evidence and len(diagnosis.evidence.spectrum):
         charts["Envelope spectrum (thick lines were found)"] = envelope_figure(diagnosis.evidence)
@@ -96,7 +107,8 @@ def write_diagnosis_report(
     run: "Predictor | None" = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write one page for the results of `predict`. Given the run or its export, it names that and draws axes."""
+    """Write one page for the results of `predict`. Given the run or its export, it has axes and Grad-CAM."""
+    diagnoses = list(diagnoses)
     drawn = [number for number, diagnosis in enumerate(diagnoses) if not diagnosis.error]
     left_out = max(0, len(drawn) - MOST_DRAWN)
     if left_out:
@@ -104,6 +116,8 @@ def write_diagnosis_report(
     charts = {}
     with progress("Drawing", len(drawn) - left_out) as advance:
         for number in drawn[:MOST_DRAWN]:
+            if run:
+                diagnoses[number] = run.explain(diagnoses[number])
             figures = draw_charts(diagnoses[number], run)
             charts[number] = {title: embed_figure(figure) for title, figure in figures.items()}
             advance()

@@ -18,6 +18,7 @@ from bdx_prep.support.outputs import write_outputs
 
 from ..runs import RunFolder
 from ..runs.layout import FIGURE_KIND, FIGURES
+from .heat import draw_grad_cam
 from .tsne import tsne
 
 _MOST_KEYS = 10  # colours that a reader can tell apart; more classes are named where they lie
@@ -147,6 +148,9 @@ def save_figures(
     figures = {"embedding": draw_embeddings({"": run}), "losses": draw_losses(run)}
     if run.metrics.confusion is not None:
         figures["confusion"] = draw_confusion(run)
+    heat = draw_grad_cam(run)
+    if heat:
+        figures["grad-cam"] = heat
     paths = [folder / f"{name}.{suffix}" for name in figures for suffix in FORMATS]
     contents = {path: render_figure(figures[path.stem], path) for path in paths}
     return write_outputs(contents, kind=FIGURE_KIND, overwrite=overwrite)

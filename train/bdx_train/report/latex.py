@@ -63,9 +63,11 @@ def _character(character: str) -> str:
         return _SPELLINGS[character]
     if character.isascii() and character.isprintable():
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    decomposed = unicodedata.normalize("NFD", character)
+    letter = decomposed[0]
+    mark = decomposed[1:]
+    if letter.isascii() and mark in _ACCENTS:
+        return f"\\{_ACCENTS[mark]}{{{letter}}}"
     return rf"\bdxchar{{{character if character.isprintable() else ''}}}{{{ord(character):04X}}}"
 
 
@@ -76,7 +78,7 @@ def table(caption: str, header: Sequence[str], rows: Sequence[Sequence[str]]) ->
         for columns in _even_parts(len(header) - 1, _MOST_COLUMNS)
         for part in _even_parts(len(rows), _MOST_LINES)
     ]
-    floats = []
+    floats: list[str] = []
     for part in _even_parts(len(blocks), max(1, _MOST_LINES // (len(rows) + 2))):
         body = "\\par\\medskip\n".join(map(_tabular, blocks[part]))
         title = "Continued." if floats else escape(caption)

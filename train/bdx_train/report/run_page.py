@@ -12,6 +12,7 @@ from ..runs import RunFolder
 from ..runs.layout import PAGE
 from .comparison import task_name
 from .figures import draw_embeddings, draw_losses
+from .heat import draw_grad_cam
 from .table import data_name
 
 _OVERRIDDEN = ("network", "steps", "batch", "learning_rate")  # the settings hold what was really used
@@ -49,6 +50,7 @@ def write_report(run: RunFolder, folder: str | os.PathLike[str] | None = None, *
         "Recipe and versions": {name: value for name, value in config.recipe.items() if name not in _OVERRIDDEN}
         | config.versions,
     }
+    heat = draw_grad_cam(run)
     never_sealed = folder is None and config.format_version == 1  # the page that such a run came with
     return write_page(
         "run.html",
@@ -63,5 +65,9 @@ def write_report(run: RunFolder, folder: str | os.PathLike[str] | None = None, *
         embedding=embed_figure(draw_embeddings({"": run})),
         losses=embed_figure(draw_losses(run)),
         doubtful=doubtful,
+        heat=heat and embed_figure(heat),
+        heat_inches=heat and heat.get_figwidth(),
+        heat_was_tried="heat" in samples,
+        network=config.model.name,
         settings={group: list(_flatten(values)) for group, values in settings.items()},
     )

@@ -47,8 +47,11 @@ def tested_by(runs: Iterable[RunFolder]) -> Tested | None:
 
 def protocol_sentence(runs: Iterable[RunFolder], tested: Tested | None) -> str:
     """State which windows were tested, and how much signal they are."""
-    protocols = sorted({run.config.settings.protocol for run in runs})
+    settings = [run.config.settings for run in runs]
+    protocols = sorted({each.protocol for each in settings})
     sentences = [f"Protocol {protocol} tests {_MEANINGS[protocol]}." for protocol in protocols]
+    if {each.match for each in settings} == {"fault"}:  # otherwise the rows' names tell
+        sentences.append("Classes are fault types.")
     if tested is None:
         sentences.append("The tested seconds are unknown, because a run's predictions.csv cannot be read.")
     elif tested.recordings:
@@ -66,7 +69,7 @@ def _test_key(run: RunFolder) -> tuple[object, ...]:
     settings = config.settings
     draw = (config.regime, settings.seed) if settings.protocol == "paper" else ()
     where = (config.tgt_store.identity, settings.tgt or settings.cond, settings.protocol, settings.fold)
-    return (*where, *draw, *run.classes)
+    return (*where, *draw, settings.match, *run.classes)
 
 
 def _covered(spans: Iterable[tuple[float, float]]) -> float:

@@ -149,7 +149,7 @@ def _retire_outputs(folder: Path) -> None:
         noisy.unlink()
     figures = folder / layout.FIGURES
     if figures.is_dir() and not figures.is_symlink():
-        for name in ("confusion", "embedding", "losses"):
+        for name in ("confusion", "embedding", "losses", "grad-cam"):
             for figure in figures.glob(f"{name}.*"):
                 if is_untouched(figure, kind=layout.FIGURE_KIND):
                     figure.unlink()
