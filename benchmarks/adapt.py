@@ -89,6 +89,8 @@ class Bench:
         like = self.store(rig)
         folder = self.out / name
         folder.mkdir(exist_ok=True)
+        for earlier in folder.glob("*.npy"):
+            earlier.unlink()
         files = []
         for number, recording in enumerate(recordings):
             np.save(folder / f"{number}.npy", recording.samples)

@@ -15,11 +15,11 @@ FAULTS = ("inner", "outer", "ball")
 SPEED_PAIRS = ((1000, 1200), (800, 1000), (1200, 800))
 
 
-def trained(out: Path, **options) -> bdx_train.Run:
+def trained(method: str, out: Path, **options) -> bdx_train.Run:
     """Return the run in `out`, which is trained only once."""
     if (out / "metrics.json").is_file():
         return bdx_train.load_run(out)
-    return bdx_train.train("lmmd", out=out, preset="compact", report=False, **options)
+    return bdx_train.train(method, out=out, preset="compact", report=False, **options)
 
 
 def held_out(run: bdx_train.Run, raw: Path, store: bdx_prep.Store, condition: object) -> Iterator[tuple[str, str]]:
@@ -40,7 +40,7 @@ def uestc_part(raw: Path, out: Path, rpm: int, labels: list[str]) -> bdx_prep.St
     return bdx_prep.build("part", config=out / f"{name}.yaml", raw=raw, out=out / f"{name}.zarr")
 
 
-def new_faults(raw: Path, out: Path, seeds: int) -> None:
+def new_faults(raw: Path, out: Path, seeds: int, method: str) -> None:
     rows = []
     for title, in_target in (("All four states", ["normal", *FAULTS]), ("No normal bearing", list(FAULTS))):
         new: Counter[str] = Counter()
@@ -50,8 +50,8 @@ def new_faults(raw: Path, out: Path, seeds: int) -> None:
             for left_out in FAULTS:
                 source = uestc_part(raw, out, src, ["normal", *(fault for fault in FAULTS if fault != left_out)])
                 for seed in range(seeds):
-                    folder = out / f"uestc-{src}-{tgt}-no-{left_out}-{len(in_target)}-{seed}"
-                    run = trained(folder, store=source.path, tgt_store=target.path, src=src, tgt=tgt, seed=seed)
+                    folder = out / f"{method}-uestc-{src}-{tgt}-no-{left_out}-{len(in_target)}-{seed}"
+                    run = trained(method, folder, store=source.path, tgt_store=target.path, src=src, tgt=tgt, seed=seed)
                     for label, outcome in held_out(run, raw, target, tgt):
                         if label == left_out:
                             new[outcome] += 1
@@ -61,14 +61,16 @@ def new_faults(raw: Path, out: Path, seeds: int) -> None:
     print(markdown(["Target", "Cases", "New fault unknown", "New fault normal", "Known states right"], rows))
 
 
-def price(data: Path, out: Path, seeds: int) -> None:
+def price(data: Path, out: Path, seeds: int, method: str) -> None:
     rows = []
     for name, transform in (("cwru", "cwt"), ("hit", "angles"), ("uestc", "cwt")):
         store = bdx_prep.build(name, raw=data / name, transform=transform, out=out / f"{name}.zarr")
         counts: Counter[str] = Counter()
         for src, tgt in permutations(store.conditions, 2):
             for seed in range(seeds):
-                run = trained(out / f"{name}-{src}-{tgt}-{seed}", store=store.path, src=src, tgt=tgt, seed=seed)
+                run = trained(
+                    method, out / f"{method}-{name}-{src}-{tgt}-{seed}", store=store.path, src=src, tgt=tgt, seed=seed
+                )
                 for label, outcome in held_out(run, data / name, store, tgt):
                     counts["right" if outcome == label else "wrong" if outcome in run.classes else "none"] += 1
         share = f"{counts['right'] / counts.total():.1%}"
@@ -82,9 +84,10 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="the folder that holds cwru/, hit/ and uestc/")
     parser.add_argument("--out", type=Path, default=Path("runs/caution"))
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--method", default="lmmd")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     if arguments.case == "price":
-        price(arguments.data, arguments.out, arguments.seeds)
+        price(arguments.data, arguments.out, arguments.seeds, arguments.method)
     else:
-        new_faults(arguments.data / "uestc", arguments.out, arguments.seeds)
+        new_faults(arguments.data / "uestc", arguments.out, arguments.seeds, arguments.method)

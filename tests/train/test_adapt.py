@@ -192,10 +192,18 @@ def test_matching_finds_any_subset_despite_a_shift_larger_than_the_classes_sprea
     for count in range(2, 9):
         chosen = rng.permutation(8)[:count]
         target = known[chosen] + 3 * rng.standard_normal(100) + 0.5 * rng.standard_normal((count, 100))
-        matching = match({"floor": known}, np.arange(8), {"floor": target})
+        matching = match({"floor": known}, np.arange(8), {"floor": target}, errors={})
         assert matching.matches.tolist() == chosen.tolist()
 
 
 def test_three_axes_carry_labels_across_a_fourfold_speed(real_data, tmp_path):
     options = {"raw": real_data / "adi", "channels": [1, 2, 3], "transform": "spectrum", "out": tmp_path / "adi.zarr"}
     assert adapt(bdx_prep.build("adi", **options), tmp_path / "run", src=600, tgt=2400).metrics.accuracy > 0.96
+
+
+def test_source_classes_that_sound_the_same_lower_the_forecast(tmp_path):
+    twins = [(label, 1200, vibration("inner", 1200, seed=seed)) for seed, label in enumerate(["inner", "ball"])]
+    run = adapt(
+        build(tmp_path, machine(1200, ["normal", "outer"]) + twins + machine(1800, ["inner"])), tmp_path / "run"
+    )
+    assert run.metrics.forecast <= 0.5

@@ -6,6 +6,7 @@ resemble the difference between their matches. With u and v those two difference
 highest concordance over all pairs and views. Nothing in this assumes even shares, or that every class is there.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,13 +19,15 @@ from .views import STEADY, Views, present
 _WEIGHTS = {"spectrum": 0.5, "floor": 0.5, "ripple": 1.0, "coherence": 1.0, "angles": 1.0, "orders": 0.5}
 _BEAM = 128
 _SHARPNESS = 20  # log odds for a unit of concordance
+_SETTLED = 0.9  # the share of the odds behind a match that is not reconsidered
+_BLANK = 10  # times its squared error: a view that shows next to nothing
 _ANCHOR = 0.35  # the weight of the pair that a state forms with the known states' centre, as if nothing had moved
 _STRANGER = 0.33  # the concordance credited to a state that matches nothing
 _STRANGER_COST = 2.0  # in log odds
 _SHARING_COST = 7.0  # likewise, for two clearly different states with one match
 # As shares of the squared distance from a typical known state to the nearest of another class:
 _NEGLIGIBLE = 0.2  # a difference that is mere scatter
-_CLEAR = 0.7  # a clear difference
+_CLEAR = 1.0  # a clear difference
 
 # The log odds that a match is right: a logistic regression on the development tasks of docs/adapt.md.
 _ODDS_BASE = -7.8
@@ -93,23 +96,30 @@ class _Pairs:
         return (2 * inner + _NEGLIGIBLE) / (squares + _NEGLIGIBLE)
 
 
-def match(known: Views, labels: np.ndarray, target: Views) -> Matching:
-    """Match each target state to one of the known states, whose classes are `labels`. Give large states first."""
-    pairs = _Pairs(known, labels, target)
-    matchings, odds, concordance = _search(pairs)
+def match(known: Views, labels: np.ndarray, target: Views, *, errors: Mapping[str, np.ndarray]) -> Matching:
+    """Match each target state to one of the known states, whose classes are `labels`. Give large states first.
 
-    matches = matchings[0].copy()
-    named = np.flatnonzero(matches != pairs.stranger)
-    for state in np.flatnonzero(matches == pairs.stranger).tolist():
-        scores = _SHARPNESS * pairs.gains(state, named, matches[None, named])[0, :-1] @ pairs.weights
-        taken = np.isin(np.arange(len(labels)), matches[named])
-        matches[state] = np.argmax(scores - _STRANGER_COST * taken)
+    `errors` holds, for some views, each target state's expected squared error.
+    """
+    pairs = _Pairs(known, labels, target)
+    allowed = np.ones((pairs.states, pairs.stranger + 1), bool)
+    matchings, odds, concordance = _search(pairs, allowed)
+    best = matchings[0]
+    named = np.flatnonzero(best != pairs.stranger)
+
+    # Every state needs a closest class. So search again without strangers, and keep the matches that are settled.
+    settled = (softmax(odds) @ (matchings == best) >= _SETTLED) & (best != pairs.stranger)
+    allowed[settled] = np.arange(pairs.stranger + 1) == best[settled, None]
+    allowed[:, pairs.stranger] = False
+    matches = _search(pairs, allowed)[0][0]
 
     # A view is trusted by the slope of `_reward`, among those that the state has.
     trust = pairs.weights * (1 + 2 * np.maximum(concordance, 0)) * pairs.has_view[:-1]
     trust /= trust.sum(axis=1, keepdims=True)
     fit = np.stack([_fit(known[name], target[name], matches, named) for name in pairs.names], axis=1)
-    likeness = np.stack([_concordance(target[name], known[name][matches]) for name in pairs.names], axis=1)
+    # Two states that both show next to nothing in a view are alike in it.
+    blanks = {name: _BLANK * errors.get(name, 0) for name in pairs.names}
+    likeness = np.stack([_concordance(target[name], known[name][matches], blanks[name]) for name in blanks], axis=1)
     support = softmax(odds) @ (np.append(labels, -1)[matchings] == labels[matches])
     log_odds = (
         _ODDS_BASE
@@ -122,8 +132,11 @@ def match(known: Views, labels: np.ndarray, target: Views) -> Matching:
     return Matching(matches, np.maximum(expit(log_odds), _LEAST_CHANCE))
 
 
-def _search(pairs: _Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the best matchings (n, states), their log odds, and the very best one's mean concordance in each view."""
+def _search(pairs: _Pairs, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the best matchings (n, states), their log odds, and the very best one's mean concordance in each view.
+
+    `allowed` (states, choices) marks the choices that each state has.
+    """
     choices = np.arange(pairs.stranger + 1)
     matchings = np.zeros((1, 0), int)
     sums = np.zeros((1, len(pairs.weights)))
@@ -134,7 +147,7 @@ def _search(pairs: _Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         distinct = np.where(shared, pairs.distinct[:state, state, None], 1).min(axis=1, initial=1)
         added = _SHARING_COST * distinct * shared.any(axis=1)
         added[:, pairs.stranger] = _STRANGER_COST
-        new_costs = costs[:, None] + added
+        new_costs = np.where(allowed[state], costs[:, None] + added, np.inf)
         new_sums = sums[:, None] + pairs.gains(state, np.arange(state), matchings)
         pair_weight += _ANCHOR + state / pairs.states
         new_odds = _SHARPNESS * pair_weight * _reward(new_sums / pair_weight) @ pairs.weights - new_costs
@@ -169,5 +182,6 @@ def _crowding(pairs: _Pairs, matches: np.ndarray) -> np.ndarray:
     return np.where(sharing, pairs.distinct[:-1, :-1], 1).min(axis=1) * sharing.any(axis=1)
 
 
-def _concordance(these: np.ndarray, those: np.ndarray) -> np.ndarray:
-    return 2 * (these * those).sum(axis=1) / (np.square(these).sum(axis=1) + np.square(those).sum(axis=1) + 1e-12)
+def _concordance(these: np.ndarray, those: np.ndarray, negligible: np.ndarray | float = 0) -> np.ndarray:
+    squares = np.square(these).sum(axis=1) + np.square(those).sum(axis=1)
+    return (2 * (these * those).sum(axis=1) + negligible) / (squares + negligible + 1e-12)

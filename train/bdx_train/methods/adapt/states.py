@@ -12,7 +12,8 @@ from .views import STEADY, Views, group_means, look
 
 # Limits on the squared distance, as shares of that from a typical source class to the nearest other:
 _WITHIN = 0.6  # for pieces of one recording
-_ACROSS = 0.35
+_ACROSS = 0.15  # for those of different recordings
+_SAME = 0.35  # for two labelled states that are too alike to tell apart
 _SCATTER = 2  # times the usual squared distance between neighbouring points; Ward picks the groups that differ most
 _ERROR = 1.2  # times that of white noise
 _MOST_WITHIN = 8
@@ -25,7 +26,7 @@ class Yardstick:
     scales: dict[str, float]
     nearest: float  # the squared distance from a typical class to the nearest other
     usual: float  # the mean squared distance between classes
-    noise: float  # the squared error of a point, times the samples behind it
+    errors: dict[str, float]  # each steady view's squared error, times the samples behind it
 
     @classmethod
     def of(cls, classes: Views, *, channels: int) -> Self:
@@ -33,8 +34,14 @@ class Yardstick:
         points = _points(classes, scales)
         # White noise has views of zero, so all that shows in them is error.
         white = np.random.default_rng(0).standard_normal((4, channels, 4096))
-        noise = _ERROR * np.square(_points(look(white, shaft=None), scales)).sum() * white[:, 0].size
-        return cls(scales, nearest_distance(points), pdist(points, "sqeuclidean").mean() + 1e-12, noise)
+        views = look(white, shaft=None)
+        errors = {name: float(np.square(views[name]).sum()) * white[:, 0].size for name in scales}
+        return cls(scales, nearest_distance(points), pdist(points, "sqeuclidean").mean() + 1e-12, errors)
+
+    @property
+    def noise(self) -> float:
+        """The squared error of a point in all views together, times the samples behind it."""
+        return _ERROR * sum(self.errors[name] / scale**2 for name, scale in self.scales.items())
 
     def group(self, pieces: Pieces, *, most: int, one_class: bool = False) -> np.ndarray:
         """Return the state of each piece: merge within each recording, then across them.
@@ -54,6 +61,12 @@ class Yardstick:
         contrast = 1 if one_class else min(pdist(centres, "sqeuclidean").max(initial=0) / self.usual, 1)
         limit = _ACROSS * self.nearest * contrast
         return _merge(centres, np.bincount(parts, sizes), noise=self.noise, limit=limit, most=most)[parts]
+
+    def same(self, states: Views, sizes: np.ndarray) -> np.ndarray:
+        """Mark the pairs of states that are too alike to tell apart."""
+        points = _points(states, self.scales)
+        chance = self.noise / sizes
+        return cdist(points, points, "sqeuclidean") - chance - chance[:, None] <= _SAME * self.nearest
 
 
 def nearest_distance(points: np.ndarray, labels: np.ndarray | None = None) -> float:

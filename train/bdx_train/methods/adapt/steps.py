@@ -27,6 +27,7 @@ class State:
     chance: float  # that the label is right
     rpm: float | None
     views: Views
+    samples: int  # behind the views
 
 
 def name_states(source: Domain, target: Domain, *, span: float) -> tuple[list[State], list[State]]:
@@ -54,7 +55,16 @@ def _source_states(source: Domain, span: float) -> tuple[list[State], Yardstick]
     states = []
     for part, own in zip(parts, pieces, strict=True):
         states += _gather(part, own, yardstick.group(own, most=_MOST_OF_CLASS, one_class=True))
-    return states, yardstick
+    return _with_purity(states, yardstick), yardstick
+
+
+def _with_purity(states: list[State], yardstick: Yardstick) -> list[State]:
+    """Share the chance out among labelled states that sound the same: no match could choose between their classes."""
+    conditions = np.array([state.windows.conditions[0] for state in states])
+    labels = np.array([state.label for state in states])
+    same = yardstick.same(_views(states), np.array([state.samples for state in states]))
+    same &= conditions[:, None] == conditions
+    return [replace(state, chance=1 / len(set(labels[twins]))) for state, twins in zip(states, same, strict=True)]
 
 
 def _target_states(part: Domain, reference: list[State], yardstick: Yardstick, span: float) -> list[State]:
@@ -62,7 +72,9 @@ def _target_states(part: Domain, reference: list[State], yardstick: Yardstick, s
     groups = yardstick.group(pieces, most=max(_MOST_STATES, len(reference)))
     states = sorted(_gather(part, pieces, groups), key=lambda state: -state.share)
     labels = np.array([state.label for state in reference])
-    matching = match(_views(reference), labels, _views(states))
+    samples = np.array([state.samples for state in states])
+    errors = {name: error / samples for name, error in yardstick.errors.items()}
+    matching = match(_views(reference), labels, _views(states), errors=errors)
     return [
         replace(state, label=reference[number].label, chance=float(chance * reference[number].chance))
         for state, number, chance in zip(states, matching.matches, matching.chances, strict=True)
@@ -75,7 +87,9 @@ def _gather(part: Domain, pieces: Pieces, groups: np.ndarray) -> list[State]:
     for group in range(groups.max() + 1):
         windows = part[np.concatenate([pieces.places[piece] for piece in np.flatnonzero(groups == group)])]
         share = len(windows) / sum(map(len, pieces.places))
-        states.append(State(windows, share, int(windows.labels[0]), 1.0, _rpm(part), take(means, np.array([group]))))
+        views = take(means, np.array([group]))
+        samples = pieces.sizes[groups == group].sum()
+        states.append(State(windows, share, int(windows.labels[0]), 1.0, _rpm(part), views, samples))
     return states
 
 
