@@ -1,4 +1,4 @@
-"""Accuracy on CWRU with bearings never trained on, and with an unbalanced target. Prints tables of docs/recipes.md."""
+"""Accuracy on CWRU with bearings never trained on (docs/shaft-images.md), and an unbalanced target (methods.md)."""
 
 import argparse
 from itertools import permutations
