@@ -20,7 +20,7 @@ from bdx_train.models.building import build_model
 from bdx_train.models.network import Network
 from bdx_train.models.plain import Plain
 from bdx_train.models.spec import ModelSpec
-from bdx_train.report.heat import draw_heat
+from bdx_train.report.heat import draw_grad_cam, draw_heat
 
 PATCH = 12  # pixels
 CELL = 16  # pixels: no network here has a finer map
@@ -115,6 +115,14 @@ def test_a_prediction_has_it_in_its_result_and_its_page(run, rig, tmp_path):
     assert np.array(result["grad_cam"]["heat"]) == pytest.approx(explained.heat, abs=0.006)
     assert (explained.heat.max(), result["grad_cam"]["class"]) == (1, explained.closest)
     assert f"speaks for {explained.closest}" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_each_curve_keeps_its_own_axis(stores, tmp_path):
+    options = {"steps": 40, "batch": 16, "device": "cpu", "report": False}
+    run = bdx_train.train("fit", store=stores("raw"), cond=1200, out=tmp_path, **options)
+    panels = draw_grad_cam(run).axes
+    assert len({axes.get_ylim() for axes in panels}) > 1
+    assert all(axes.yaxis.get_visible() for axes in panels)
 
 
 def test_a_network_without_a_feature_map_says_so(stores, rig, tmp_path):

@@ -43,7 +43,9 @@ def draw_grad_cam(run: RunFolder) -> Figure | None:
     made = run.config.input.preprocessor
     known_rates = {recording.file: made.rate_for(recording.original_rate) for recording in run.config.recordings}
     rates = [known_rates.get(window["recording"], made.rate) for window in windows]
-    shares_axes = len(set(rates)) == 1  # ticks take most of the time, so inner ones are left out where they repeat
+    are_curves = made.image_shape[-2] == 1  # each has its own range
+    # Ticks take most of the time, so inner ones are left out where they repeat.
+    shares_axes = len(set(rates)) == 1 and not are_curves
 
     columns = min(len(windows), _COLUMNS)
     rows = math.ceil(len(windows) / columns)
