@@ -18,6 +18,8 @@ from ..support.text_layout import layout_options
 if TYPE_CHECKING:
     from ..evidence import Examined
 
+__all__ = ["bearing_options", "envelope", "parse_orders"]
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _GEOMETRY = ("balls", "ball_diameter", "pitch_diameter", "contact_angle")

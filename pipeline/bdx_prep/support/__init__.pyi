@@ -41,6 +41,8 @@ from .tables import markdown_text as markdown_text
 from .tables import read_csv as read_csv
 from .tables import write_csv as write_csv
 from .terminal import Commands as Commands
+from .terminal import Deferred as Deferred
+from .terminal import deferred as deferred
 from .terminal import json_option as json_option
 from .terminal import log as log
 from .terminal import overwrite_option as overwrite_option
