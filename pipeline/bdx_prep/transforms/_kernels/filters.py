@@ -14,6 +14,7 @@ from .paint import paint
 
 PHASES = 4
 PACK = LANES // PHASES  # windows
+_RUNNING = 64
 
 
 class Plan(NamedTuple):
@@ -27,20 +28,43 @@ class Plan(NamedTuple):
 
 
 @kernel
+def _swing(window: np.ndarray) -> float:
+    """Return the highest sample less the lowest. Numba vectorises a running extreme only as one of many."""
+    lows = window[:_RUNNING].copy()
+    highs = lows.copy()
+    for start in range(_RUNNING, window.size, _RUNNING):
+        part = window[start : start + _RUNNING]
+        for t in range(part.size):
+            lows[t] = min(lows[t], part[t])
+            highs[t] = max(highs[t], part[t])
+    low = high = window[0]
+    for t in range(lows.size):
+        low = min(low, lows[t])
+        high = max(high, highs[t])
+    return np.float64(high) - np.float64(low)
+
+
+@kernel
 def centre(windows: np.ndarray) -> np.ndarray:
     """Remove each window's mean and divide it by its swing. Return (packs, length / 4, windows in a pack, 4).
 
     Unit swing keeps squares within float32 whatever the unit, and makes a flat window exactly zero.
     """
     out = np.zeros((-(-len(windows) // PACK), -(-windows.shape[1] // PHASES), PACK, PHASES), np.float32)
+    scaled = np.zeros(out.shape[1] * PHASES, np.float32)
     for n in range(len(windows)):
         window, pack = windows[n], out[n // PACK].reshape(-1)[n % PACK * PHASES :]
-        total, low, high = 0.0, window[0], window[0]
+        total = 0.0
         for t in range(window.size):
-            total, low, high = total + window[t], min(low, window[t]), max(high, window[t])
-        mean, gain = total / window.size, 1 / (np.float64(high) - np.float64(low)) if high > low else 0.0
+            total += window[t]
+        mean = total / window.size
+        swing = _swing(window)
+        gain = 1 / swing if swing else 0.0
         for t in range(window.size):
-            pack[np.uint64((t >> 2) * LANES + (t & 3))] = (window[t] - mean) * gain
+            scaled[t] = (window[t] - mean) * gain
+        for row in range(out.shape[1]):
+            for phase in range(PHASES):
+                pack[np.uint64(row * LANES + phase)] = scaled[np.uint64(row * PHASES + phase)]
     return out
 
 
@@ -92,6 +116,19 @@ def _magnitudes(work: np.ndarray, order: np.ndarray, unfinished: bool, out: np.n
 
 
 @kernel
+def _magnitudes_as_rows(
+    work: np.ndarray, order: np.ndarray, unfinished: bool, tile: np.ndarray, out: np.ndarray
+) -> None:
+    """Transpose each tile as soon as it is full, so that the shuffles run while the slow roots do."""
+    tiles = len(order) // LANES
+    for number in range(tiles):
+        for lane in range(LANES):
+            re, im = output(work, order[np.uint64(number * LANES + lane)], unfinished)
+            store(tile, lane, root(re * re + im * im))
+        transpose(tile, out, number, tiles)
+
+
+@kernel
 def _pool(samples: np.ndarray, pools: np.ndarray, out: np.ndarray) -> None:
     for column in range(len(pools)):
         first, stop = pools[column, 0], pools[column, 1]
@@ -113,12 +150,15 @@ def filter_pack(pack: np.ndarray, plan: Plan, scratch: np.ndarray, out: np.ndarr
         _filter(spectra, plan.bank[group, :size], scratch[: len(out)])
         for window in range(len(out)):
             work = scratch[window]
-            _magnitudes(work, order[: pools[-1, 1]], inverse_fft(work, turns), samples)
+            unfinished = inverse_fft(work, turns)
+            rows = out[window, group * LANES :]
             if pooled:
+                _magnitudes(work, order[: pools[-1, 1]], unfinished, samples)
                 _pool(samples, pools, work)
-            columns, rows = work if pooled else samples, out[window, group * LANES :]
-            for tile in range(tiles):
-                transpose(columns[tile * LANES * LANES :], rows, tile, tiles)
+                for tile in range(tiles):
+                    transpose(work[tile * LANES * LANES :], rows, tile, tiles)
+            else:
+                _magnitudes_as_rows(work, order[: len(pools)], unfinished, samples, rows)
 
 
 @kernel

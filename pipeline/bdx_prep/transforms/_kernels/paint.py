@@ -34,14 +34,31 @@ def _levels(values: np.ndarray, floor_db: float, out: np.ndarray) -> None:
             out[i] = np.int32(max(offset + gain * _log2(bits[i]), np.float32(0)))
 
 
+@inline
+def _grey(level: Any) -> Any:
+    """Round 256ths of a grey level."""
+    return np.uint16(level + 128) >> 8
+
+
 @kernel
 def _interpolate(levels: np.ndarray, out: np.ndarray) -> None:
-    for y in range(len(out)):
-        above, below, line = levels[max((y - 2) // 4, 0)], levels[min((y + 2) // 4, len(levels) - 1)], out[y]
-        share = np.uint16(2 * ((y + 2) % 4) + 1)
-        rest = np.uint16(8 - share)
-        for x in range(line.size):
-            line[x] = np.uint16(np.uint16(above[x] * rest) + np.uint16(below[x] * share) + np.uint16(128)) >> 8
+    """Between two rows of levels lie four lines, at 1, 3, 5 and 7 eighths. The edges repeat the outer rows."""
+    for x in range(out.shape[1]):
+        out[0, x] = out[1, x] = _grey(8 * levels[0, x])
+        out[-2, x] = out[-1, x] = _grey(8 * levels[-1, x])
+    for row in range(len(levels) - 1):
+        above, below, lines = levels[row], levels[row + 1], out[4 * row + 2 :]
+        first, second, third, fourth = lines[0], lines[1], lines[2], lines[3]
+        for x in range(above.size):
+            quarter = np.uint16(2 * (below[x] - above[x]))  # a fall wraps around, and the sums wrap back
+            level = np.uint16(7 * above[x] + below[x])
+            first[x] = _grey(level)
+            level = np.uint16(level + quarter)
+            second[x] = _grey(level)
+            level = np.uint16(level + quarter)
+            third[x] = _grey(level)
+            level = np.uint16(level + quarter)
+            fourth[x] = _grey(level)
 
 
 @kernel
