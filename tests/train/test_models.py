@@ -9,7 +9,7 @@ from torch.nn import functional
 from bdx_prep import BdxError
 from bdx_train.models.building import build_model
 from bdx_train.models.registry import MODELS, Form
-from bdx_train.models.sa_msdscnn import Strips
+from bdx_train.models.sa_msdscnn import Gelu, Strips
 from bdx_train.models.spec import ModelSpec
 from bdx_train.training.optimiser import Optimiser, schedule
 
@@ -68,7 +68,17 @@ def test_strips_are_depthwise_convolutions(kernel):
     strips, maps = Strips(4, kernel), torch.randn(2, 4, 9, 25)
     across = functional.conv2d(maps, strips.taps[0, :, None, None], padding="same", groups=4)
     expected = functional.conv2d(across, strips.taps[1, :, None, :, None], padding="same", groups=4)
-    torch.testing.assert_close(strips(maps), expected)
+    for form in (strips, strips.convolved, strips.banded):
+        torch.testing.assert_close(form(maps), expected)
+
+
+def test_gelu_hands_its_gradient_on_in_the_layout_of_the_maps():
+    maps = torch.randn(2, 4, 5, 6).contiguous(memory_format=torch.channels_last).requires_grad_()
+    arriving = torch.randn(2, 4, 6, 5).mT
+    (ours,) = torch.autograd.grad(Gelu()(maps), maps, arriving)
+    (expected,) = torch.autograd.grad(functional.gelu(maps), maps, arriving)
+    torch.testing.assert_close(ours, expected)
+    assert ours.stride() == maps.stride() != expected.stride()
 
 
 def test_weights_come_from_a_file_or_fail_loudly(tmp_path):

@@ -5,6 +5,7 @@ block is 48 wide, and batch normalisation follows each full convolution.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +21,26 @@ WIDTH = 48
 OUTPUT = 96
 
 
+class _DenseGradient(torch.autograd.Function):
+    """The identity, which passes its gradient on with the channels last and no gaps."""
+
+    @staticmethod
+    def forward(_context: Any, maps: Tensor) -> Tensor:
+        return maps.view_as(maps)
+
+    @staticmethod
+    def backward(_context: Any, *gradients: Tensor) -> Tensor:
+        return gradients[0].contiguous(memory_format=torch.channels_last)
+
+
+class Gelu(nn.GELU):
+    """On the CPU, GELU's gradient takes over ten times as long where it arrives in another layout than the maps'."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        maps = super().forward(maps)
+        return _DenseGradient.apply(maps) if maps.is_cpu and maps.requires_grad else maps
+
+
 class SpatialAttention(nn.Module):
     """Equations 4 to 8. The mean and maximum are taken across channels."""
 
@@ -32,9 +53,11 @@ class SpatialAttention(nn.Module):
 
 
 class Strips(nn.Module):
-    """A depthwise 1xk, then kx1 convolution, each computed as a product with one banded matrix a channel.
+    """A depthwise 1xk, then kx1 convolution.
 
-    When the kernel is nearly as long as the map, this is several times as fast as the library's depthwise gradients.
+    With a kernel nearly as long as the map, the library's gradient of a 1xk convolution is very slow. So the CPU
+    turns the maps and convolves down them twice. Other devices multiply by one banded matrix a channel, as does
+    the CPU where the kernel is longer than the map.
     """
 
     def __init__(self, channels: int, kernel: int) -> None:
@@ -42,6 +65,17 @@ class Strips(nn.Module):
         self.taps = nn.Parameter(torch.empty(2, channels, kernel).uniform_(-(kernel**-0.5), kernel**-0.5))
 
     def forward(self, maps: Tensor) -> Tensor:
+        fits = self.taps.shape[2] <= min(maps.shape[2:])
+        return self.convolved(maps) if maps.is_cpu and fits else self.banded(maps)
+
+    def convolved(self, maps: Tensor) -> Tensor:
+        _, channels, kernel = self.taps.shape
+        for taps in self.taps:
+            turned = maps.mT.contiguous(memory_format=torch.channels_last)
+            maps = nn.functional.conv2d(turned, taps[:, None, :, None], padding=(kernel // 2, 0), groups=channels)
+        return maps
+
+    def banded(self, maps: Tensor) -> Tensor:
         count, channels, height, width = maps.shape
         across = maps.permute(1, 2, 0, 3).reshape(channels, height * count, width) @ _band(self.taps[0], width)
         down = _band(self.taps[1], height).mT @ across.reshape(channels, height, count * width)
@@ -66,15 +100,15 @@ class MultiScale(nn.Module):
     def __init__(self, kernels: Sequence[int], *, separable: bool) -> None:
         super().__init__()
         self.branches = nn.ModuleList(
-            nn.Sequential(Strips(WIDTH, kernel), convolution(WIDTH, WIDTH, 1, activation=nn.GELU))
+            nn.Sequential(Strips(WIDTH, kernel), convolution(WIDTH, WIDTH, 1, activation=Gelu))
             if separable
             else nn.Sequential(
                 nn.Conv2d(WIDTH, WIDTH, (1, kernel), padding=(0, kernel // 2), bias=False),
-                convolution(WIDTH, WIDTH, (kernel, 1), activation=nn.GELU),
+                convolution(WIDTH, WIDTH, (kernel, 1), activation=Gelu),
             )
             for kernel in kernels
         )
-        self.fuse = convolution(WIDTH * len(kernels), WIDTH, 1, activation=nn.GELU)
+        self.fuse = convolution(WIDTH * len(kernels), WIDTH, 1, activation=Gelu)
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.fuse(torch.cat([branch(maps) for branch in self.branches], dim=1))
@@ -86,13 +120,13 @@ class SaMsdscnn(nn.Module):
         attend = SpatialAttention if attention else nn.Identity
         self.channels = OUTPUT
         self.layers = nn.Sequential(
-            convolution(spec.input_shape[0], STEM, 3, stride=3, activation=nn.GELU),
-            convolution(STEM, WIDTH, 3, stride=3, activation=nn.GELU),
-            convolution(WIDTH, WIDTH, 1, activation=nn.GELU),
+            convolution(spec.input_shape[0], STEM, 3, stride=3, activation=Gelu),
+            convolution(STEM, WIDTH, 3, stride=3, activation=Gelu),
+            convolution(WIDTH, WIDTH, 1, activation=Gelu),
             attend(),
             MultiScale(_kernel_sizes(spec.kernels), separable=separable),
             attend(),
-            convolution(WIDTH, OUTPUT, 1, activation=nn.GELU),
+            convolution(WIDTH, OUTPUT, 1, activation=Gelu),
             nn.MaxPool2d(2, ceil_mode=True),
         )
 
