@@ -91,7 +91,7 @@ def test_no_rate_is_assumed(table):
     [
         (N / 12, "has no unit: it gives 12 Hz in seconds and 12000 Hz in milliseconds"),
         ((N + 40 * (N >= 2000)) / 12000, "runs at 12000 Hz but jumps at sample 2,000"),
-        (N % 1024 / 12000, "jumps at sample 1,024"),
+        ((N - 40 * (N >= 1024)) / 12000, "jumps at sample 1,024"),
     ],
 )
 def test_a_doubtful_clock_needs_confirming(table, clock, words):

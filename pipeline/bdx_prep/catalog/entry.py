@@ -118,6 +118,7 @@ class Layout(_Model):
     """How a text file is laid out; see `TextLayout`."""
 
     skip_lines: Annotated[int, Field(ge=0)] | None = None
+    skip_footer: Annotated[int, Field(ge=0)] | None = None
     separator: Text | None = None
     decimal: Text | None = None
     names: tuple[str, ...] | Text | None = None

@@ -14,8 +14,8 @@ from ..support.columns import Columns
 from ..support.errors import BdxError
 from ..support.names import brief
 from ..support.text_layout import TextLayout
-from . import channels, parts, rates
-from .contents import NO_VALUES, Column, Contents, Rate
+from . import channels, order, parts, rates
+from .contents import NO_VALUES, SHORTEST_PART, Column, Contents, Rate
 from .find import find_recordings
 from .formats import opened
 from .parts import Piece
@@ -49,6 +49,7 @@ def _clock_rates(clock: Sequence[Column], values: Sequence[np.ndarray]) -> list[
         fitted = rates.from_clock(channels.clock_seconds(*values), 1.0, "the four clock columns")
     else:
         times = values[0] if values[0].dtype.kind == "f" else values[0].astype(np.float64)
+        times = times[::-1] if order.runs_backwards(times) else times
         fitted = rates.from_clock(times, channels.time_unit(clock[0]), f"the time column {clock[0].name!r}")
     return [fitted] if fitted else []
 
@@ -72,16 +73,31 @@ def _holding(pieces: Sequence[Piece], chosen: Column) -> list[tuple[Piece, Colum
     return [(piece, column) for piece in pieces for column in piece.contents.columns if column.name == chosen.name]
 
 
-def _signals(piece: Piece, columns: Sequence[Column], rate: float | None, path: str) -> list[tuple[Signal, str | None]]:
+def _in_order(samples: np.ndarray, guide: Column, values: np.ndarray, stated: Columns | None) -> np.ndarray:
+    """Return the samples with the oldest first, given the column that times or counts their rows."""
+    order.refuse_totals(guide, values, samples)
+    # An analyser's own clock has no name, and begins again with each block of one recording.
+    if guide.named or not (values[:SHORTEST_PART] % 1).any():
+        order.refuse_restarts(guide, values, stated)
+    return samples[::-1] if order.runs_backwards(values) else samples
+
+
+def _signals(
+    piece: Piece, columns: Sequence[Column], rate: float | None, path: str, keys: Columns | None
+) -> list[tuple[Signal, str | None]]:
     """Return some channels of one recording from one parse, each with any notice about its rate."""
     clocks = {column: tuple(channels.clock_for(column, piece.contents.columns)) for column in columns}
-    wanted = list(dict.fromkeys([*columns, *(part for clock in clocks.values() for part in clock)]))
+    counter = [] if all(clocks.values()) else order.counter_of(piece.contents.columns)
+    wanted = list(dict.fromkeys([*columns, *counter, *(part for clock in clocks.values() for part in clock)]))
     values = dict(zip(wanted, piece.contents.load(wanted), strict=True))
     fitted = {clock: _clock_rates(clock, [values[part] for part in clock]) for clock in set(clocks.values())}
     start = channels.start_of_day(piece.contents.columns)
     found = []
     for column in columns:
         samples = values[column]
+        guides = clocks[column] or counter
+        if len(guides) == 1 and guides[0].rows == column.rows:
+            samples = _in_order(samples, guides[0], values[guides[0]], keys)
         stated = column.facts
         settled = rates.settle([*stated.rates, *fitted[clocks[column]]], rate)
         single = samples.dtype.kind == "f" and samples.dtype.itemsize == 4
@@ -131,7 +147,7 @@ def read_all(
             if channel is not None or prefer is None:
                 raise
             chosen = _choose(pieces, every, None, path)
-        found = [_signals(piece, [column], rate, str(path))[0] for piece, column in _holding(pieces, chosen)]
+        found = [_signals(piece, [column], rate, str(path), columns)[0] for piece, column in _holding(pieces, chosen)]
     _warn(path, contents, (notice for _, notice in found))
     return [signal for signal, _ in found]
 
@@ -186,7 +202,7 @@ def read_channels(
                     f"one of its recordings lacks the channel {brief(lacking)}. Name only those that all have."
                 )
             if own:
-                found.append(_signals(piece, own, rate, str(path)))
+                found.append(_signals(piece, own, rate, str(path), columns))
     _warn(path, contents, (notice for recording in found for _, notice in recording))
     return [[signal for signal, _ in recording] for recording in found]
 
@@ -267,6 +283,9 @@ def describe(
                 Channel(at, column.name, role, len(data[column]) if column in data else None, column.unit, hz)
             )
         shown = chosen or found[0]
+        guides = channels.clock_for(shown, every.columns) or order.counter_of(every.columns)
+        if len(guides) == 1 and guides[0].rows == shown.rows:
+            _in_order(data[shown], guides[0], data[guides[0]], columns)
         hz, source = _rate_in_words(stated(shown), rate)
         settled = rates.settle(stated(shown), rate) if rate else None
         notices = [settled.notice] if settled and settled.notice else []

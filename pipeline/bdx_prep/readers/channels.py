@@ -8,9 +8,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..support.columns import WHERE
 from ..support.errors import BdxError
 from ..support.text_layout import option
-from .contents import NO_VALUES, Column, Contents
+from .contents import NO_VALUES, SHORTEST_PART, Column, Contents
 from .metadata import SECONDS, split_unit, squeeze
 from .rates import middle, unwrap
 
@@ -29,6 +30,8 @@ _OTHER = re.compile(
 )
 _SPECTRUM = re.compile(r"spe[ck]trum|spectra\b|fft|psd|频谱")
 _FREQUENCY = re.compile(r"f|(?:x|shaft)?(?:freq\w*|fréq\w*|frec\w*|k?hz|cpm|orders?|频率\w*)")
+_LONG_UNITS = dict.fromkeys(("h", "hr", "hours"), 3600.0) | dict.fromkeys(("d", "days"), 86_400.0)
+_MOST_LISTED = 64  # candidate channels; more are likely to be the samples of a row
 _LIFELESS = {"constant": "never changes", "empty": "is empty", "text": "holds text, not numbers"}
 _is_split_clock: WeakKeyDictionary[Column, bool] = WeakKeyDictionary()  # by a table's first column
 _CHOOSE = "Choose one with `channel:` in the data set's entry or with --channel."
@@ -56,7 +59,9 @@ def _time_name(column: Column) -> re.Match[str] | None:
 
 
 def _stated_unit(column: Column) -> float | None:
-    return SECONDS.get(squeeze(column.unit)) if column.unit and "/" not in column.unit else None  # m/s is not ms
+    if not column.unit or "/" in column.unit:  # m/s is not ms
+        return None
+    return (SECONDS | _LONG_UNITS).get(squeeze(column.unit))
 
 
 def time_unit(column: Column) -> float | None:
@@ -125,6 +130,8 @@ def role(column: Column, columns: Sequence[Column]) -> str:
     rises = column.named and len(steps) > 0 and np.mean(steps >= 0) >= 0.9
     if rises and _may_be_time(column):
         return "index" if np.median(steps) == 1 and not (head % 1).any() and not time_unit(column) else "time"
+    if column.named and names_time(column.name) and _counts_up(head[::-1]):  # the newest row first
+        return "time"
     if rises and steps.any() and _INDEX.fullmatch(squeeze(column.name)):
         return "index"
     if not clock and _counts_up(head):
@@ -223,11 +230,14 @@ def _is_frequency_axis(column: Column) -> bool:
 
 def _sign_of_spectrum(chosen: Column, columns: Sequence[Column], by_name: bool) -> str | None:
     """Say what shows that a column holds values against frequency, if anything does."""
-    if not chosen.named and not columns[0].named:
+    axis_may_be_frequency = not (columns[0].role or (columns[0].named and _may_be_time(columns[0])))
+    if not by_name and axis_may_be_frequency and columns[0].rows == chosen.rows:
         values = chosen.head()
         amplitudes = len(values) > 64 and values.min() >= 0 and 0 < middle(values) < 0.15 * values.max()
-        has_axis = amplitudes and not columns[0].role and _counts_up(columns[0].head())
-        return "its values are never negative, and mostly small" if has_axis else None
+        if amplitudes and _counts_up(columns[0].head()):
+            return "its values are never negative, and mostly small"
+    if not chosen.named and not columns[0].named:
+        return None
     if not by_name and _SPECTRUM.search(chosen.name.lower()):
         return f"its values are called {chosen.name!r}"
     beside = [c for c in columns if c.named and c.rows == chosen.rows and c.role not in NO_VALUES]
@@ -270,6 +280,12 @@ def choose(contents: Contents, channel: str | int | None, stem: str) -> Column:
                 f"The channels are: {others}. {_CHOOSE}"
             )
         found = usable
+    if len(found) > _MOST_LISTED:
+        raise BdxError(
+            f"it has {len(found)} candidate channels: {_listing(found, columns)}. If each row is a recording, it needs "
+            f"{SHORTEST_PART} samples or more, and a matrix must be named as samples=NAME {WHERE}. If they are "
+            "channels, choose one with `channel:` or --channel."
+        )
     if len(found) > 1:
         raise BdxError(f"it has {len(found)} candidate channels: {_listing(found, columns)}. {_CHOOSE}")
     if sign := _sign_of_spectrum(found[0], columns, by_name):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,7 @@ _NAMES = {
     r"|标签|类别|故障(?:类型)?",
     "run": rf"(?:{_RUN}|sequence|capture|acquisition){_ID}|id|sampleid"
     r"|(?:fault|defect)(?:size|diameter|severity)",
-    "channel": rf"(?:axis|channel|chan|ch|sensor|device|direction|variable|field|tag|point){_ID}|通道",
+    "channel": rf"(?:axis|channel|chan|ch|sensor|device|node|direction|variable|field|tag|point){_ID}|通道",
     "bearing": rf"bearing{_ID}",
 }
 # These may as well be logged beside one unbroken recording, so the values have to bear them out.
@@ -32,7 +32,7 @@ _HINTS = {
     "rpm": r"(?:shaft|motor)?(?:speed)?rpm|转速",
 }
 _NEVER = re.compile(r"temp.*|year|month|day|date|hours?|min(?:ute)?s?|sec(?:ond)?s?|[hms]|trig.*|tach.*")
-_HEALTHY = {"normal", "healthy", "good", "baseline"}
+_STATE = re.compile(r"normal|healthy|good|baseline|(?:inner|outer|ball|roller|cage)(?:race|ring)?(?:fault)?\d*")
 _FEWEST_ROWS = 32  # of a recording; a column that changes faster does not part recordings
 _MOST_AXES = 64
 
@@ -42,6 +42,7 @@ class Key:
     column: Column
     kind: str  # a field of `Columns`
     values: np.ndarray  # one for each row
+    restarts: bool = False  # the values only number the runs, and the column is still a clock or a counter
 
     def text(self, row: int) -> str:
         value = self.values[row].item()
@@ -51,6 +52,15 @@ class Key:
 def changes(values: np.ndarray) -> np.ndarray:
     """Return the rows whose value is not that of the row before."""
     return np.flatnonzero(values[1:] != values[:-1]) + 1
+
+
+def restarts(values: np.ndarray) -> np.ndarray:
+    """Return the rows where a clock or a counter begins again, if that parts it into whole recordings."""
+    rows = np.flatnonzero(values[1:] < values[:-1]) + 1
+    if not len(rows) or np.diff(np.r_[0, rows, len(values)]).min() < SHORTEST_PART:
+        return rows[:0]
+    span = values[rows[0] - 1] - values[0]
+    return rows if (np.abs(values[rows] - values[0]) <= span / 100).all() else rows[:0]
 
 
 def _kind(name: str, patterns: dict[str, str]) -> str | None:
@@ -154,13 +164,13 @@ def _in_blocks(column: Column, values: np.ndarray, cuts: np.ndarray) -> bool:
     return len(np.unique(blocks)) == len(blocks) and bool((far_apart | counted).all())
 
 
-def _has_healthy(values: np.ndarray) -> bool:
-    return values.dtype.kind == "U" and any(str(value).casefold() in _HEALTHY for value in np.unique(values))
+def _names_states(values: np.ndarray) -> bool:
+    return values.dtype.kind == "U" and any(_STATE.fullmatch(squeeze(str(value))) for value in np.unique(values))
 
 
 def _unnamed_kind(column: Column, values: np.ndarray) -> str:
     """Say what a key holds, where its name does not settle that."""
-    if _has_healthy(values):
+    if _names_states(values):
         return "label"
     return _kind(column.name, _HINTS) or ("run" if column.named else "label")
 
@@ -190,15 +200,25 @@ def _recognise(contents: Contents, table: Sequence[Column], column: Column, valu
     if not _in_blocks(column, values, cuts):
         return None
     blocks = values[np.r_[0, cuts]]
-    names_states = _has_healthy(blocks)
+    names_states = _names_states(blocks)
     return _unnamed_kind(column, blocks) if names_states or not _runs_through(contents, table, cuts) else None
 
 
 def _stamps_snapshots(column: Column, values: np.ndarray, cuts: np.ndarray) -> bool:
-    """Whether a clock only dates snapshots of one length. A clock of whole seconds, or minutes, does not."""
+    """Whether a clock only dates snapshots of one length. A clock of whole seconds does not."""
     lengths = set(np.diff(np.r_[0, cuts, len(values)]))
     pauses = np.abs(values[cuts] - values[cuts - 1]) * (channels.time_unit(column) or 1.0)
-    return len(lengths) == 1 and lengths.pop() >= SHORTEST_PART and pauses.min() > 1.5 and not (pauses == 60).all()
+    return len(lengths) == 1 and lengths.pop() >= SHORTEST_PART and pauses.min() > 1.5
+
+
+def _by_restarts(key: Key) -> Key:
+    """Number the runs of a clock or counter that begins again with each. Return any other key as it is."""
+    counts = key.values.dtype.kind != "U" and len(changes(key.values)) > len(key.values) / _FEWEST_ROWS
+    rows = restarts(key.values) if counts else ()
+    if not len(rows):
+        return key
+    numbers = 1 + np.searchsorted(rows, np.arange(len(key.values)), side="right")
+    return replace(key, values=numbers, restarts=True)
 
 
 def of_samples(contents: Contents, table: Sequence[Column], stated: Sequence[tuple[Column, str]]) -> list[Key]:
@@ -211,6 +231,7 @@ def of_samples(contents: Contents, table: Sequence[Column], stated: Sequence[tup
     values = {c: _comparable(v) for c, v in _load(contents, [*dict(named), *suspects]).items()}
     found = [(column, _recognise(contents, table, column, values[column])) for column in suspects]
     keys = [Key(column, kind, values[column]) for column, kind in (*named, *found) if kind]
+    keys = [_by_restarts(key) if key.kind == "run" else key for key in keys]
     others = [column for column in table if column.role not in NO_VALUES and all(k.column is not column for k in keys)]
     return keys if others else []
 

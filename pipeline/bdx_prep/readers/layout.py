@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 from ..support.errors import BdxError
 from ..support.text_layout import TextLayout, option
@@ -18,6 +18,7 @@ from .metadata import split_unit
 Affixes = dict[int, tuple[str, str]]  # by column: the text before and after the number in each of its cells
 
 _GLANCES = (40, 200)  # lines that may be enough to study
+_TABLE_LINES = 100  # this many lines of one shape are a table, and no list of settings
 _ZEROS, _DIGITS = bytes.maketrans(b"123456789", b"0" * 9), re.compile(rb"[-+]?0+(?:[eE][-+]?0+)?")
 _DRESSED = re.compile(r"([(\[]?(?:[^\W\d][\w ]{0,30}[:=])?) *[-+]?\d[\d.,]*(?:[eE][-+]?\d+)? *(\D*2?)")
 
@@ -52,7 +53,7 @@ class Layout:
         if is_damaged_row(table, self.kinds, [self.cells(row) for row in self.rows[-200:]]):
             raise BdxError(
                 f"the line {lines[0][:60]!r} at its end has text where a number belongs. "
-                "Correct or remove it; if it is a note, put a blank line above it."
+                f"Correct or remove it, or pass over the last lines with {option('skip_footer')}."
             )
 
 
@@ -178,6 +179,12 @@ def _find_start(
     start = first_row(table, kinds, later)
     if start is None:
         raise _no_table(lines)
+    alike = _shapes(lines[:start][-_TABLE_LINES:])
+    if start >= _TABLE_LINES and len(alike) <= 2 and all(b"0.0" in shape or b"0,0" in shape for shape in alike):
+        raise BdxError(
+            f"its rows change their layout at line {start + 1:,}, from {lines[start - 1][:60]!r} to "
+            f"{lines[start][:60]!r}. Split the file there, or pass over the first rows with {option('skip_lines')}."
+        )
     if start and is_damaged_row(table[start - 1 :: -1][:3], kinds, later):
         raise BdxError(
             f"line {start:,}, {lines[start - 1][:60]!r}, has text where a number belongs. Correct or remove it, "
@@ -224,6 +231,9 @@ def _study(lines: Sequence[str], given: TextLayout) -> Layout:
     dialect = replace(find_decimal(separator, numbers, given.decimal), stamped=dialect.stamped)
 
     names, units = find_header(above, rows[0], separator, kinds)
+    if above and _lacks_a_name(split(above[-1], separator), names, kinds, rows):
+        names = [""] * len(names)
+        units = [None] * len(units)
     for at in range(min(len(kinds), len(rows[-1]))):
         names[at] = _named_in_rows(rows, affixes, at) or names[at]
         units[at] = affixes.get(at, ("", ""))[1].strip(")],;") or units[at]
@@ -241,6 +251,16 @@ def _study(lines: Sequence[str], given: TextLayout) -> Layout:
     stated = preamble_facts([*above, "", *settings], dialect)
     head = [lines[at] for at in at_rows]
     return Layout(dialect, list(lines[:start]), head, kinds, names, units, affixes, stated, surplus, cut)
+
+
+def _lacks_a_name(header: Cells, names: Sequence[str], kinds: Sequence[str], rows: Sequence[Cells]) -> bool:
+    """Whether a header is one name short, and nothing shows which: the first column is no count, time or text."""
+    if names[0] or len(header) != len(kinds) - 1 or kinds[0] != "number" or list(header) != list(names[1:]):
+        return False
+    firsts = [cells[0].replace(",", ".") for cells in rows[: 2 * RUN]]
+    values = [float(cell) for cell in firsts if re.fullmatch(r"-?\d+\.?\d*(?:[eE][-+]?\d+)?", cell)]
+    falls = sum(later < earlier for earlier, later in pairwise(values))
+    return falls > len(values) / 10
 
 
 def _given_names(names: Sequence[str], kinds: Sequence[str]) -> list[str]:

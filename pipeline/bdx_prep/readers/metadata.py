@@ -28,7 +28,8 @@ _INTERVAL = re.compile(
     r"(?:\w*?sampl(?:e|ing)(?:interval|period)|delta[xt]|time(?:step|increment|interval)|(?:wf|x)increment|采样间隔"
     r"|(?P<short>dt)|(?P<vague>increment|xincr?|t?interval|ts))(?P<unit>\w*)"
 )
-_NOT_IN_USE = re.compile(r"max|min(?!g)|limit|default|supported|temp|tacho|display|video")  # a limit, or another's
+# A limit, or the rate of something else.
+_NOT_IN_USE = re.compile(r"max|min(?!g)|limit|default|supported|original|temp|tach|display|video")
 _SHAFT = r"(?:(?:shaft|motor|rotor|spindle|rotat(?:ion|ional|ing)|actual|measured|running|operating|test|mean)){0,2}"
 _RPM = re.compile(rf"(?:x\d+|{_SHAFT}(?:speed)?(?:in)?|转速|drehzahl)rpm")
 _SPEED = re.compile(rf"{_SHAFT}speed|转速|drehzahl")
@@ -75,17 +76,21 @@ def _rate(name: str, value: object, number: Decimal, unit: str) -> Rate | None:
             return Refusal(rate.hz, rate.source, math.inf, doubt)
         # In a list of settings, FS is as often the full scale, and SR a serial number.
         unsure = isinstance(value, str) and name.isupper() and not unit
+        has_unit = bool(unit)
     elif (match := _INTERVAL.fullmatch(key)) and (scale := SECONDS.get(unit or match["unit"] or "s")):
         # A binary float does not show how it was rounded: trust it to the six digits that formats keep.
         digits = number if isinstance(value, str) else Decimal(f"{number:.5e}")
         rate = from_interval(digits * Decimal(str(scale)).normalize(), repr(name))
         unsure = False
+        has_unit = bool(unit or match["unit"])
         if match["vague"] and rate.hz < PLAUSIBLE_HZ[0]:
             return None
     else:
         return None
     if match["short"] and (unsure or not PLAUSIBLE_HZ[0] <= rate.hz <= PLAUSIBLE_HZ[1]):
         return replace(rate, slack=math.inf, doubt=f"{name!r} is {number:g}, which need not mean the sampling rate")
+    if isinstance(value, str) and not has_unit and rate.hz < PLAUSIBLE_HZ[0]:
+        return replace(rate, slack=math.inf, doubt=f"{name!r} is {number:g} with no unit, which is too slow to trust")
     return rate
 
 

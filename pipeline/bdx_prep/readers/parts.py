@@ -130,7 +130,7 @@ def _as_key(column: Column) -> Column:
 def _stacked(contents: Contents, table: Sequence[Column], found: Sequence[Key]) -> Iterator[Piece]:
     axes = [key for key in found if key.kind == "channel"]
     parting = [key for key in found if key.kind != "channel" and len(keys.changes(key.values))]
-    marked = {key.column for key in found}
+    marked = {key.column for key in found if not key.restarts}
     if not axes and not parting:
         part = _part("", 0, found)
         columns = [_as_key(c) if c in marked and c.role is None else c for c in table]
@@ -144,7 +144,7 @@ def _stacked(contents: Contents, table: Sequence[Column], found: Sequence[Key]) 
     roles = {column: channels.role(column, table) for column in numeric} if axes else {}
     seen: Counter[str] = Counter()
     for start, stop in zip(starts, [*starts[1:], None], strict=True):
-        name = ", ".join({f"{key.column.name}={key.text(start)}": None for key in parting})
+        name = ", ".join({f"{'run' if key.restarts else key.column.name}={key.text(start)}": None for key in parting})
         seen[name] += 1
         part = _part(name if seen[name] == 1 else f"{name} #{seen[name]}", start, found)
         own = {column: values[start:stop] for column, values in data.items()}

@@ -12,10 +12,12 @@ import polars as pl
 
 from ..support.errors import BdxError
 from .dialect import CLOCK, COMMENTS, ERROR_CELL, MISSING, kind, split
+from .header import preamble_facts
 from .layout import Layout
-from .rates import unwrap
+from .rates import AGREEMENT, unwrap
 
 _AHEAD = min(max(pl.thread_pool_size(), 2), 8)  # blocks in memory at once
+_MOST_STUDIED = 1000  # distinct comments and headers in a block
 
 
 def _single_spaces(block: bytes) -> bytes:
@@ -143,6 +145,7 @@ class Parser:
         repeated = first.is_in([title for title in titles if kind(title) == "text"])
         for lines, chosen in zip(self.skipped.values(), (blank, comment, repeated & ~comment), strict=True):
             lines += frame.filter(chosen)["line"].to_list()
+        self._refuse_new_header(frame.filter(comment | repeated))
         frame = frame.filter(~(blank | comment | repeated))
 
         # A row that lacks a separator, above one that has it, has lost a cell, and nothing shows which.
@@ -157,6 +160,28 @@ class Parser:
                 f"line {bad['line'][0]:,} does not have {width} values like the rows before it. Correct or remove it."
             )
         return frame
+
+    def _refuse_new_header(self, skipped: pl.DataFrame) -> None:
+        """Refuse a line between the samples that gives the rows below it other names, or another rate or speed."""
+        layout = self.layout
+        columns = list(map(str, range(len(layout.kinds) + 1)))
+        known = [[cell for cell in split(line, self.separator) if cell] for line in layout.above]
+        distinct = skipped.unique(columns, keep="first", maintain_order=True).head(_MOST_STUDIED)
+        for line, *row in distinct.select("line", *columns).iter_rows():
+            cells = [cell for cell in row if cell]
+            if cells in known:
+                continue
+            text = self.separator.join(cells)
+            stated = preamble_facts([text], layout.dialect)
+            rates = {rate.hz for rate in layout.stated.rates}
+            other_rate = bool(rates) and any(rate.hz not in rates for rate in stated.rates)
+            other_speed = stated.rpm and layout.stated.rpm and abs(stated.rpm / layout.stated.rpm - 1) > AGREEMENT
+            other_names = cells[0] == layout.names[0] and len(cells) > 1 and set(map(kind, cells)) == {"text"}
+            if other_rate or other_speed or other_names:
+                raise BdxError(
+                    f"line {line:,}, {text[:60]!r}, differs from the header at its top, so another recording begins "
+                    "there. Split the file at that line."
+                )
 
     def _untidy(self, block: bytes) -> pl.DataFrame:
         """Parse a block cell by cell: missing values stay, and anything else that is no number is an error."""

@@ -9,12 +9,12 @@ from itertools import pairwise
 from typing import IO
 
 import polars as pl
-from charset_normalizer import from_bytes
 
 from ..support.errors import BdxError
 from ..support.text_layout import TextLayout
 from . import keys
 from .contents import SHORTEST_PART, SHORTEST_WAVEFORM, Contents
+from .decoding import as_text
 from .frames import columns_of_table, is_waveform, sample_columns
 from .metadata import facts
 
@@ -22,7 +22,6 @@ _MOST_CHANNELS = 64  # lines that may be channels of one recording
 _HEAD_LINES = 80
 _LONGEST_LINE = 2**24  # bytes
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 
 csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
 
@@ -63,12 +62,9 @@ def _numbered(names: list[str]) -> list[str]:
     return times if rises and names_a_key else []
 
 
-def _lines(data: bytes) -> list[bytes]:
+def _lines(text: str) -> list[bytes]:
     """Return the rows in UTF-8. NumPy breaks an array that it prints over many lines, within one quoted cell."""
-    if not data.isascii() or b"\0" in data[:64]:
-        best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0).best()
-        data = str(best or "").removeprefix("\ufeff").encode()
-    return re.sub(rb'"\[[^"]*"?', lambda cell: b" ".join(cell[0].split()), data).splitlines()
+    return re.sub(rb'"\[[^"]*"?', lambda cell: b" ".join(cell[0].split()), text.encode()).splitlines()
 
 
 def _numbers(cells: pl.DataFrame, names: list[str], first_line: int) -> pl.DataFrame:
@@ -188,12 +184,14 @@ def _tells_recordings(series: pl.Series) -> bool:
 
 def read_stream(opener: Callable[[], IO[bytes]], layout: TextLayout | None = None) -> Contents | None:
     """Return the table, or None if its rows are not recordings."""
-    with opener() as file:
+    with as_text(opener()) as file:
         head = _study([line.decode() for line in _lines(file.read(2**20))[:_HEAD_LINES]], layout or TextLayout())
         if head is None:
             return None
         file.seek(0)
-        cells = _read_cells(_lines(file.read())[len(head.above) :], head)
+        rows = _lines(file.read().rstrip("\n"))
+    footer = rows[len(rows) - ((layout and layout.skip_footer) or 0) :]
+    cells = _read_cells(rows[len(head.above) : len(rows) - len(footer)], head)
     samples = _sample_names(cells, head)
     taken = set(samples)
     beside = [_typed(series).alias(series.name.strip()) for series in cells if series.name not in taken]
@@ -205,4 +203,5 @@ def read_stream(opener: Callable[[], IO[bytes]], layout: TextLayout | None = Non
     stated = facts((pair[1], pair[2]) for pair in pairs)
     columns = [replace(column, facts=stated) for column in columns_of_table(table.lazy(), samples)]
     set_aside = [f"line {number}: {line[:80]}" for number, line in enumerate(preamble, 1) if line.strip()]
+    set_aside += [f"below the table: {line.decode()[:80]}" for line in footer]
     return Contents("text, one recording to a row", columns, set_aside=set_aside)

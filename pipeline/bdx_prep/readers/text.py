@@ -10,12 +10,12 @@ from typing import IO, Any
 
 import numpy as np
 import polars as pl
-from charset_normalizer import from_bytes
 
 from ..support.errors import BdxError
 from ..support.text_layout import TextLayout
 from .channels import is_constant
 from .contents import HEAD_ROWS, Column, Contents, Facts, check_width, in_memory
+from .decoding import as_text
 from .dialect import SEPARATORS, STAMP, Dialect, find_decimal, kind, split
 from .layout import Layout, find_layout
 from .metadata import facts, split_unit
@@ -24,7 +24,6 @@ from .rows import Parser
 HEAD_BYTES = 1 << 17  # the table must begin this early, or this soon after the lines that the user skips
 BLOCK_BYTES = 1 << 22
 _FOOTER_LINES = 200
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", "latin_1"]
 _PLAIN_START = re.compile(
     rb"(?:[A-Za-z][ -~\t]*\r?\n)?"  # a header
     rb"(?P<row>(?=[^\n]*\.)[-+.\deE]+(?:(?P<separator>[,;\t])[-+.\deE]+(?:(?P=separator)[-+.\deE]+){0,62})?)\r?\n"
@@ -35,7 +34,7 @@ _DECIMAL_POINT = re.compile(rb"\.(?:\d\d?\D|\d{4})|\b0\.")  # which cannot stand
 def _how(encoding: str, layout: Layout) -> str:
     separator = layout.dialect.separator
     words = [
-        f"text in {encoding.upper().replace('_', '-')}",
+        f"text in {encoding.upper().replace('_', '-').removesuffix('-SIG')}",
         f"separated by {SEPARATORS.get(separator, repr(separator))}" if len(layout.kinds) > 1 else "one column",
         "decimal comma" if layout.dialect.decimal == "," else "decimal point",
         "with a header" if any(layout.names) else "no header",
@@ -52,22 +51,24 @@ def _quoted(first: int, lines: Sequence[str], what: str) -> list[str]:
 class _Text:
     def __init__(self, opener: Callable[[], IO[bytes]], given: TextLayout) -> None:
         self.opener = opener
-        with opener() as file:
-            head = file.read(HEAD_BYTES) + file.readline(HEAD_BYTES)
-            self.size = file.seek(0, io.SEEK_END)
-        match = from_bytes(head[: len(head) // 2 * 2], cp_isolation=_ENCODINGS, threshold=100.0).best()
-        self.encoding = "utf_8" if match is None or match.encoding == "ascii" else match.encoding
-        with io.TextIOWrapper(opener(), self.encoding, "replace") as file:
+        self.skip_footer = given.skip_footer or 0
+        with as_text(opener()) as file:
+            self.encoding = file.encoding
             skipped = [line for _, line in zip(range(given.skip_lines or 0), file, strict=False)]
-            text = "".join([*skipped, file.read(HEAD_BYTES), file.readline(HEAD_BYTES)]).removeprefix("\ufeff")
+            text = "".join([*skipped, file.read(HEAD_BYTES), file.readline(HEAD_BYTES)])
             # Digits and separators are ASCII, so most files can reach the parser without being decoded.
-            self.raw = "16" not in self.encoding and file.newlines in ("\n", "\r\n") and not (match and match.bom)
+            self.raw = "0".encode(self.encoding) == b"0" and file.newlines in ("\n", "\r\n")
+            ends_here = not file.read(1)
+            self.size = file.buffer.seek(0, io.SEEK_END)
         if len(re.findall(r"[\0-\x08]", text.rstrip("\0")[:8192])) > min(len(text), 8192) / 100:
             raise BdxError(
                 "it is neither text nor a format that bdx knows. "
                 "If it is a download, fetch it again; otherwise export it as CSV."
             )
-        self.layout = find_layout(text.split("\n"), given)
+        lines = text.split("\n")
+        if ends_here and self.skip_footer:
+            lines = text.rstrip().split("\n")[: -self.skip_footer] or [""]
+        self.layout = find_layout(lines, given)
         self.footer: list[str] = []
         self.warnings: list[str] = []
         self.set_aside: list[str] = []
@@ -79,23 +80,23 @@ class _Text:
             for _ in self.layout.above:
                 file.readline()
             while data := file.read(BLOCK_BYTES) + file.readline():
-                block = data if self.raw else data.removeprefix("\ufeff").encode()
+                block = data if self.raw else data.encode()
                 if self.layout.dialect.stamped:
                     separator = self.layout.dialect.separator.encode()
                     block = re.sub(STAMP.encode(), rb"\1" + separator.replace(b"\\", rb"\\"), block)
                 yield block
 
     def without_footer(self, block: bytes) -> bytes:
-        end = len(block)
+        end = len(block.rstrip() if self.skip_footer else block)
         footer: list[str] = []
-        for _ in range(_FOOTER_LINES):
+        for _ in range(self.skip_footer or _FOOTER_LINES):
             start = block.rfind(b"\n", 0, end) + 1
             line = block[start:end].decode(self.encoding if self.raw else "utf_8", "replace").strip("\r\0\x1a")
-            if not start or self.layout.is_row(line):
+            if not start or (not self.skip_footer and self.layout.is_row(line)):
                 break
             footer.insert(0, line)
             end = start - 1
-        if footer:
+        if footer and not self.skip_footer:
             self.layout.check_end(line, footer)
         self.footer = footer
         return block[:end].rstrip(b"\r\0\x1a")

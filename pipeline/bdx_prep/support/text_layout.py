@@ -23,16 +23,20 @@ class TextLayout:
         separator: The character between cells, or "tab", "space", "comma", "semicolon" or "bar".
         decimal: The decimal mark: "." or ",", or "point" or "comma".
         names: A name for each column, as a list or joined by commas. They replace the file's own.
+        skip_footer: How many lines stand below the last row of samples. Blank lines at the end do not count.
     """
 
     skip_lines: int | None = None
     separator: str | None = None
     decimal: str | None = None
     names: Sequence[str] | None = None
+    skip_footer: int | None = None
 
     def __post_init__(self) -> None:
-        if self.skip_lines is not None and not (isinstance(self.skip_lines, int) and self.skip_lines >= 0):
-            raise BdxError(f"{option('skip_lines')} must be a number of lines, 0 or more, not {self.skip_lines!r}.")
+        for name in ("skip_lines", "skip_footer"):
+            count = getattr(self, name)
+            if count is not None and not (isinstance(count, int) and count >= 0):
+                raise BdxError(f"{option(name)} must be a number of lines, 0 or more, not {count!r}.")
         if self.separator is not None:
             separator = _SEPARATOR_WORDS.get(str(self.separator).lower(), str(self.separator))
             if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '".+-\r\n':
@@ -60,6 +64,7 @@ def option(name: str) -> str:
 
 _OPTIONS = (
     click.option("--skip-lines", type=int, metavar="N", help="Text files: lines above the first row of samples."),
+    click.option("--skip-footer", type=int, metavar="N", help="Text files: lines below the last row of samples."),
     click.option("--separator", metavar="MARK", help="Text files: the mark between cells, or 'tab' or 'space'."),
     click.option("--decimal", metavar="point|comma", help="Text files: the decimal mark."),
     click.option("--names", metavar="A,B,C", help="Text files: a name for each column."),
@@ -67,7 +72,7 @@ _OPTIONS = (
 
 
 def layout_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a click command the four options. It receives them as one argument, `layout`, None if none is given."""
+    """Give a click command these options. It receives them as one argument, `layout`, None if none is given."""
 
     @wraps(command)
     def with_layout(*args: Any, **given: Any) -> Any:
