@@ -26,6 +26,8 @@ DEAD_SENSORS = {
     "partly flat": (np.where(TIME > 4.4, 0, NORMAL), r"silent from 4\.4\d? to 8 s"),
     "partly silent": (np.where(TIME < 3, 1e-4 * NOISE, NORMAL), r"silent from 0 to 2\.99 s"),
     "logger gap": (np.where(TIME > 6, -9999, NORMAL), r"silent from 6\.0\d to 8 s"),
+    "frozen buffer": (np.where(TIME > 5, np.resize(NORMAL[:4096], len(TIME)), NORMAL), "same 4096 samples"),
+    "counter": (np.arange(len(TIME)) % 4096.0, "over and over|tone"),
     "clipped": (np.clip(NORMAL, -0.25, 0.25), "clipped"),
 }
 
@@ -63,6 +65,14 @@ def test_a_few_sentinels_do_not_hide_a_fault(values):
     assert evidence.fault == "inner"
     assert "8 stray samples" in evidence.note
     assert np.abs(samples).max() > 9000  # the caller's array is left alone
+
+
+def test_glitches_of_many_values_do_not_hide_a_fault():
+    samples = INNER.copy()
+    samples[5000::8000] = np.geomspace(60, 3000, 12) * np.resize([1, 1, -1], 12)
+    evidence = envelope(samples, rate=RATE, rpm=1200, orders=ORDERS)
+    assert evidence.fault == "inner"
+    assert "12 stray samples of up to -3000" in evidence.note
 
 
 def test_sharp_impacts_are_no_sentinels():
@@ -118,7 +128,7 @@ def test_every_sound_real_recording_passes(real_data):
         assert signals
         for signal in signals:
             quality = check_signal(signal.samples, rate=signal.rate)
-            found = quality.problem, quality.doubt, quality.note, quality.featureless
+            found = quality.problem, quality.doubt, quality.note, quality.toneless
             assert found == (None, None, None, False), signal.file
     standstill = read(real_data / "ims2" / "2004.02.19.06.22.39", channel=1, rate=20_000)
     assert "flat or stuck" in check_signal(standstill.samples, rate=20_000).problem

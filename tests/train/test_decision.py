@@ -104,8 +104,10 @@ def test_a_spoilt_part_forbids_normal_and_hides_no_fault(run, portable, ending, 
         (40 + 0.1 * TIME + 0.05 * NOISE, "no vibration"),
         (NOISE, "featureless"),
         (np.clip(NORMAL, -0.2, 0.2), "clipped"),
+        (np.convolve(NOISE, np.hanning(5), "same"), "no tone"),
+        (np.resize(NORMAL[:4096], len(TIME)), "frozen buffer"),
     ],
-    ids=["spike", "stuck", "hum", "temperature", "noise", "clipped"],
+    ids=["spike", "stuck", "hum", "temperature", "noise", "clipped", "filtered noise", "frozen"],
 )
 def test_a_dead_sensor_is_not_healthy(portable, samples, cause):
     (diagnosis,) = portable.predict(samples, **BEARING)
@@ -123,6 +125,14 @@ def test_order_images_show_a_fault_in_part_of_a_recording(portable):
     (diagnosis,) = portable.predict(np.where(TIME > 5.3, INNER, NORMAL), **BEARING)
     assert diagnosis.label == "inner"
     assert diagnosis.stretch == pytest.approx((5.3, 8), abs=1.4)  # a window's length
+
+
+def test_a_long_window_does_not_average_a_brief_surge_away(portable):
+    (surge,) = portable.predict(np.where((TIME > 4) & (TIME < 4.3), 0.6 * NOISE, NORMAL), **BEARING)
+    assert surge.label is None
+    assert "far louder than the rest from 4" in surge.reason or "far louder than the rest from 3.9" in surge.reason
+    (knock,) = portable.predict(np.where((TIME > 4) & (TIME < 4.02), 0.6 * NOISE, NORMAL), **BEARING)
+    assert knock.label == "normal"
 
 
 def test_sentinels_do_not_hide_a_fault(run, portable):

@@ -17,6 +17,8 @@ MOST_DEAD = 0.05  # share of a recording that a store accepts as flat or silent
 _BLOCK = 2**17  # samples judged at a time, so that memory does not follow the length
 _SENTINEL_GAP = 3  # times further from the median than any other sample; real peaks lie close together
 _SENTINEL_VALUES = 4  # distinct ones; impacts, which ride on noise, never repeat a value
+_GLITCH_GAP = 10  # the same for wild values that differ, which only their distance tells from impacts
+_SHORTEST_LOOP = 64  # samples
 _FEW = 0.001  # share of sentinels or clipped samples that changes no diagnosis
 _SATURATED = 0.25  # share of clipped samples
 _FRAME = 256  # samples
@@ -44,6 +46,7 @@ class Quality:
     drifts: bool = False  # a slow trace, such as a temperature; one of the doubts says so
     hums: bool = False  # little but mains hum or one steady tone; one of the doubts says so
     featureless: bool = False  # white noise without a tone, as an amplifier gives with no sensor
+    toneless: bool = False  # noise of any colour, with no tone or impact that shows a turning machine
 
     @property
     def doubt(self) -> str | None:
@@ -76,7 +79,8 @@ def check_signal(samples: np.ndarray, *, rate: float) -> Quality:
     for start, stop in pairwise(edges):
         block = samples[start:stop].astype(np.result_type(samples.dtype, np.float32), copy=False)
         ordered = np.sort(block)
-        if values := _sentinel_values(ordered):
+        values = _glitch_values(ordered) or _sentinel_values(ordered)
+        if values:
             wild = np.isin(block, values)
             block = _bridge(block, wild)
             ordered = np.sort(block)
@@ -88,7 +92,7 @@ def check_signal(samples: np.ndarray, *, rate: float) -> Quality:
         clipped += _count_clipped(ordered)
 
     count = len(samples)
-    named = " or ".join(f"{value:g}" for value in list(dict.fromkeys(sentinels))[:_SENTINEL_VALUES])
+    named = _name_values(list(dict.fromkeys(sentinels)))
     note = f"{replaced} stray samples of {named} were bridged." if replaced else None
     if _length(dead) > 0.95 * count:
         problem = "It is flat or stuck: it hardly leaves a few values. Check the sensor, and that the machine ran."
@@ -112,8 +116,12 @@ def check_signal(samples: np.ndarray, *, rate: float) -> Quality:
         doubts.append("It drifts slowly, as a temperature does, and is no vibration. Check the channel.")
     if hums:
         doubts.append("It holds little but hum or a steady tone. Check the sensor and its cable.")
+    loop = None if doubts else _loop_length(mended)
+    if loop:
+        doubts.append(f"It ends in the same {loop} samples over and over, as from a frozen buffer. Check the logger.")
     featureless = bool(spectrum and spectrum.featureless)
-    return Quality(mended, None, tuple(doubts), note, tuple(dead), drifts, hums, featureless)
+    toneless = bool(spectrum and spectrum.toneless)
+    return Quality(mended, None, tuple(doubts), note, tuple(dead), drifts, hums, featureless, toneless)
 
 
 def too_few_turns(window: int, *, rate: float, rpm: float, least: float) -> str | None:
@@ -175,6 +183,40 @@ def _sentinel_values(ordered: np.ndarray) -> list[float]:
         if abs(float(value) - median) > _SENTINEL_GAP * reach:
             found = peeled.copy()
     return found
+
+
+def _glitch_values(ordered: np.ndarray) -> list[float]:
+    """Return the values of a few samples that lie very far beyond all the others, as corrupted bytes give."""
+    if len(ordered) < _FRAME:
+        return []
+    most = max(int(_FEW * len(ordered)), 8)
+    extremes = np.concatenate([ordered[: most + 1], ordered[-most - 1 :]], dtype=np.float64)
+    distances = np.abs(extremes - float(ordered[len(ordered) // 2]))
+    furthest = np.argsort(-distances, kind="stable")[: most + 1]
+    distances = distances[furthest]
+    gaps = np.flatnonzero((distances[:-1] > _GLITCH_GAP * distances[1:]) & (distances[1:] > 0))
+    return list(dict.fromkeys(extremes[furthest[: gaps[-1] + 1]].tolist())) if len(gaps) else []
+
+
+def _name_values(values: Sequence[float]) -> str:
+    if len(values) > _SENTINEL_VALUES:
+        return f"up to {max(values, key=abs):g}"
+    return " or ".join(f"{value:g}" for value in values)
+
+
+def _loop_length(samples: np.ndarray) -> int | None:
+    """Return the length of a stretch that the recording ends in three times over, sample for sample."""
+    backwards = samples[-_BLOCK:][::-1]
+    lags = np.flatnonzero(backwards[: len(backwards) // 3 + 1] == backwards[0])
+    lags = lags[lags >= _SHORTEST_LOOP]
+    for at in range(1, _SHORTEST_LOOP):
+        if not len(lags):
+            return None
+        lags = lags[backwards[lags + at] == backwards[at]]
+    for lag in lags[:8].tolist():
+        if np.array_equal(backwards[: 2 * lag], backwards[lag : 3 * lag]):
+            return lag
+    return None
 
 
 def _bridge(block: np.ndarray, wild: np.ndarray) -> np.ndarray:
@@ -259,6 +301,7 @@ class _Spectrum:
     white: bool  # the floor under the tones is level
     hums: bool
     featureless: bool
+    toneless: bool
 
     @classmethod
     def of(cls, samples: np.ndarray, rate: float) -> "_Spectrum | None":
@@ -277,13 +320,26 @@ class _Spectrum:
         floors = (bands[:, width // 2] + bands[:, (width - 1) // 2]) / 2
         white = floors.max() <= floors.min() * (1.3 + 14 / math.sqrt(count * width))
         tonal = bool(np.sort(power)[-15:].sum() > 0.99 * power.sum())
-        if not white:
-            return cls(white=False, hums=tonal, featureless=False)
-        mains_share = max(power[near].sum() for near in _near_mains(length, rate)) / power.sum()
-        toneless = bands.max() < floors.mean() * (1 + 6 / math.sqrt(count) + 16 / count)
+        chance = 1 + 6 / math.sqrt(count) + 16 / count  # how far noise alone lifts a bin above its floor
         squares = np.square(segments)
-        gaussian = np.square(squares).mean() < 3.5 * squares.mean() ** 2  # impacts can be white too
-        return cls(white=True, hums=tonal or bool(mains_share > 0.5), featureless=bool(toneless and gaussian))
+        gaussian = bool(np.square(squares).mean() < 3.5 * squares.mean() ** 2)  # impacts can be white too
+        if not white:
+            smooth = gaussian and count == _SEGMENTS and not _has_tones(power, chance)
+            return cls(white=False, hums=tonal, featureless=False, toneless=smooth)
+        mains_share = max(power[near].sum() for near in _near_mains(length, rate)) / power.sum()
+        featureless = gaussian and bool(bands.max() < floors.mean() * chance)
+        return cls(white=True, hums=tonal or bool(mains_share > 0.5), featureless=featureless, toneless=featureless)
+
+
+def _has_tones(power: np.ndarray, chance: float) -> bool:
+    """Whether any bin stands over `chance` times above the bins around it, on both sides."""
+    power = power[2 : len(power) * 4 // 5]
+    width = 12
+    sums = np.convolve(power, np.full(width, 1 / width), "valid")
+    below = sums[: -width - 5]  # a tone's own skirt takes two bins on each side
+    above = sums[width + 5 :]
+    middle = power[width + 2 : -width - 2]
+    return bool((middle > chance * np.maximum(below, above)).any())
 
 
 @lru_cache(maxsize=4)

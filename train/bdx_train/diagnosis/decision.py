@@ -39,7 +39,7 @@ class Observation:
     levels: np.ndarray  # (windows, channels), in dB
     signatures: np.ndarray  # the spectra again or the flattened images: see `passages.uses_images`
     quality: "Quality"
-    unseen: str | None  # what resampling hid from the network
+    unseen: str | None  # what resampling, or a long window, hid from the network
     evidence: "Evidence | None"
 
 
@@ -172,6 +172,8 @@ def _objections_to_sound(
         found.append(f"{dissent.mean():.0%} of its windows {kind}, from {start:.3g} to {stop:.3g} s.")
     if seen.unseen:
         found.append(seen.unseen)
+    if seen.quality.toneless and not seen.quality.featureless and known.passages is None:
+        found.append("It is noise with no tone of a turning machine. Check the sensor.")
     if seen.evidence and seen.evidence.combs and known.sound[chosen]:
         found.append(f"Its envelope shows impacts at order {seen.evidence.combs[0].order:.3f}, which fits no fault.")
     excess = _excess_level(known, seen) if known.sound[chosen] else None

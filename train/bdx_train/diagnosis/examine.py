@@ -1,9 +1,11 @@
 """One recording through the check, the windows, a network and the envelope, to the decision. It imports no torch."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bdx_prep import BdxError
 from bdx_prep.dsp.quality import Quality, lost_band
@@ -14,7 +16,7 @@ from bdx_prep.transforms import Prepared
 from ..data.spectra import spectrum_shape
 from ..evaluation.familiarity import is_portable, levels
 from ..evaluation.passages import uses_images
-from .decision import Observation, decide
+from .decision import SURGE, Observation, decide
 from .knowledge import Knowledge
 from .result import Diagnosis, NetworkOutputs
 
@@ -23,6 +25,8 @@ Network = Callable[[np.ndarray, np.ndarray], NetworkOutputs]
 
 _BLOCK = 64  # windows whose images are in memory at once
 _WAVEFORM = 4000  # points
+_FRAME = 512  # samples behind one level
+_SURGE_FRAMES = 5  # on end, which is too long for a knock
 
 
 def examine(
@@ -82,7 +86,7 @@ def examine(
         levels=decibels,
         signatures=signatures,
         quality=quality,
-        unseen=_unseen(known, prepared, original_rate),
+        unseen=_unseen(known, prepared, original_rate) or _brief_surge(known, prepared, original_rate),
         evidence=evidence,
     )
     return decide(known, seen, blank)
@@ -116,6 +120,7 @@ def _overall(qualities: Sequence[Quality], names: Sequence[str]) -> Quality:
         doubts=tuple(doubts),
         note=" ".join(notes) or None,
         featureless=any(quality.featureless for quality in qualities),
+        toneless=any(quality.toneless for quality in qualities),
     )
 
 
@@ -128,6 +133,23 @@ def _unseen(known: Knowledge, prepared: Prepared, original_rate: float) -> str |
         lost_band(quality.samples, rate=original_rate, to=prepared.rate, most=most) for quality in prepared.qualities
     )
     return next(filter(None, losses), None)
+
+
+def _brief_surge(known: Knowledge, prepared: Prepared, original_rate: float) -> str | None:
+    """Say where a recording is far louder for a part of a long window, which that window's image averages away."""
+    if known.input.window < 2 * _SURGE_FRAMES * _FRAME:
+        return None
+    length = math.ceil(_FRAME * original_rate / prepared.rate)
+    for quality in prepared.qualities:
+        frames = quality.samples[: len(quality.samples) // length * length].reshape(-1, length)
+        power = frames.var(axis=1)
+        loud = power > np.quantile(power, 0.25) * 10 ** (SURGE / 10)
+        starts = np.flatnonzero(sliding_window_view(loud, _SURGE_FRAMES).all(axis=1))
+        if len(starts):
+            start = starts[0] * length / original_rate
+            stop = (starts[-1] + _SURGE_FRAMES) * length / original_rate
+            return f"It is far louder than the rest from {start:.3g} to {stop:.3g} s."
+    return None
 
 
 def _outline(samples: np.ndarray) -> np.ndarray:
