@@ -96,6 +96,12 @@ def test_verify_names_a_damaged_array(copy, file, damage):
     assert f"{Path(file).parent} is missing or damaged" in problem
 
 
+def test_an_arrays_metadata_of_another_type_is_damage(copy):
+    (copy / "label" / "zarr.json").write_text("null")
+    (problem,) = open_store(copy).verify()
+    assert "label is missing or damaged" in problem
+
+
 def test_the_verify_command_fails_on_damage(copy):
     whole = CliRunner().invoke(verify, [str(copy)])
     assert (whole.exit_code, "550 windows match" in whole.stdout) == (0, True)

@@ -147,7 +147,7 @@ def _opened(fs: "AbstractFileSystem", path: str, name: str) -> Iterator[Any]:
     location = Path(path, name) if is_local(fs) else address(fs, f"{path}/{name}")
     try:
         yield zarr.open_array(location, mode="r", zarr_format=3)
-    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise BdxError(f"Array {path}/{name} is missing or damaged. Build the store again with --overwrite.") from error
 
 
