@@ -59,7 +59,8 @@ class _Text:
             # Digits and separators are ASCII, so most files can reach the parser without being decoded.
             self.raw = "0".encode(self.encoding) == b"0" and file.newlines in ("\n", "\r\n")
             ends_here = not file.read(1)
-            self.size = file.buffer.seek(0, io.SEEK_END)
+        with opener() as stream:
+            self.size = stream.seek(0, io.SEEK_END)
         if len(re.findall(r"[\0-\x08]", text.rstrip("\0")[:8192])) > min(len(text), 8192) / 100:
             raise BdxError(
                 "it is neither text nor a format that bdx knows. "
