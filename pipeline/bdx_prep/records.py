@@ -28,7 +28,7 @@ _PLAIN = (
     *("file", "sha256", "label", "condition", "rate", "rpm", "bearing", "fault", "severity"),
     *("original_rate", "unit", "time", "samples", "windows"),
 )
-_RARE = ("file_sha256", "remark")  # in the JSON only where they are set
+_RARE = ("file_sha256", "samples_sha256", "remark")  # in the JSON only where they are set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +53,7 @@ class Recording:
     fault: str | None = None  # "normal", "inner", "outer", "ball" or "cage"
     severity: str | None = None
     remark: str | None = None  # what the signal check doubted or mended
+    samples_sha256: str | None = None  # of its float32 samples as read, and so the same in any format that keeps them
     # How the file was read:
     asked_channels: tuple[str | int, ...] = ()  # names, globs or columns; none where the file left no choice
     layout: TextLayout | None = None

@@ -34,6 +34,22 @@ def test_the_protocols_deal_whole_rows(store):
     assert len(dealt.training) > len(dealt.test) > 0
 
 
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_rows_cut_with_overlap_share_no_sample_across_the_split(tmp_path, shuffled):
+    starts = np.arange(60) * 256
+    starts = np.random.default_rng(0).permutation(starts) if shuffled else starts
+    signal = simulate_signal("inner", rpm=1200, seconds=2)
+    rows = np.stack([signal[start : start + 1024] for start in starts])
+    pl.DataFrame({"kind": ["inner"] * 60, "wave": rows}).write_parquet(tmp_path / "all.parquet")
+    (tmp_path / "d.yaml").write_text("rows: {raw: ., files: all.parquet, rate: 12000, columns: {label: kind}}")
+    store = bdx_prep.build("rows", config=tmp_path / "d.yaml", out=tmp_path / "rows.zarr")
+    split = splits.blocked(splits.select(store, "all", store.classes))
+    training, validation, test = (starts[part.indices] for part in (split.training, split.validation, split.test))
+    assert training.max() + 1024 <= validation.min()
+    assert validation.max() + 1024 <= test.min()
+    assert (len(training), len(test)) == (41, 9)
+
+
 def test_a_run_on_rows_knows_each_row_again(store, tmp_path):
     options = {"store": store.path, "cond": "all", "steps": 2, "batch": 8, "device": "cpu"}
     run = bdx_train.train("fit", out=tmp_path / "run", report=False, **options)

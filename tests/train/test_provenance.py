@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import savemat
 
 import bdx_prep
 import bdx_train
@@ -134,3 +136,15 @@ def test_evaluation_repeats_the_runs_warnings(train):
     run = train("source-only", src="a", tgt="b")
     assert run.metrics["warnings"]
     assert run.evaluate(cond="c")["warnings"] == [f"At training: {text}" for text in run.metrics["warnings"]]
+
+
+def test_another_file_format_hides_no_leak(train, plants, tmp_path):
+    for file in Path(plants["plant"]).with_suffix("").glob("*_a.npy"):
+        savemat(tmp_path / f"{file.stem}.mat", {"x": np.load(file).astype(float)})
+    (tmp_path / "d.yaml").write_text('again: {raw: ., files: "{label}_{condition}.mat", rate: 12000}')
+    again = bdx_prep.build("again", config=tmp_path / "d.yaml", window=256).path
+    with pytest.raises(BdxError, match="Source and target share 4 recordings"):
+        train("lmmd", src="a", tgt_store=again, tgt="a")
+    parent = bdx_train.load_run(train("fit", cond="a").path)
+    with pytest.raises(BdxError, match="few-shot"):
+        train("finetune", store=again, tgt="a", from_=parent.path)

@@ -96,6 +96,7 @@ class Stage:
             if quality.doubt or quality.note:
                 remarks.append(f"{where}{quality.doubt or quality.note}")
         samples = np.ascontiguousarray(samples, np.float32)
+        digest = hashlib.sha256(samples.data).hexdigest()
         units = {signal.unit for signal in signals}
         recording = Recording(
             file=stated.file,
@@ -114,13 +115,14 @@ class Stage:
             fault=stated.fault,
             severity=stated.severity,
             remark=" ".join(remarks) or None,
+            samples_sha256=digest,
             asked_channels=asked,
             layout=stated.layout,
             columns=stated.columns,
             file_sha256=stated.file_sha256,
         )
         speed = self.transform.speed(qualities[0].samples, rate=rate, rpm=recording.rpm, orders=recording.orders)
-        staged = Staged(recording, key, hashlib.sha256(samples.data).hexdigest(), speed)
+        staged = Staged(recording, key, digest, speed)
         return self._keep(staged, samples, hold=hold)
 
     def resample(self, staged: Staged, rate: float) -> Candidate:

@@ -26,18 +26,21 @@ class Seen:
     bearing: str | None = None
     inherited: bool = False  # from the run that this one started from, or from one before that
     conditions: Sequence[str] | None = None  # where given, it counts only if `dataset` files it under one of these
+    samples_sha256: str | None = None  # finds the same samples in a file of another format
 
     def covers(self, row: Recording, dataset: str) -> bool:
         """Say whether a store's recording is this one."""
-        same_samples = self.sha256 == row.sha256 and self.channel in (None, *row.channels, *row.asked_channels)
+        same_file = self.sha256 == row.sha256 and self.channel in (None, *row.channels, *row.asked_channels)
+        same_samples = same_file or (self.samples_sha256 is not None and self.samples_sha256 == row.samples_sha256)
         same_names = self.conditions is None or (dataset == self.dataset and row.condition in self.conditions)
         return same_samples and same_names
 
 
 def seen_in(domain: "Domain") -> list[Seen]:
     """Return what training on these windows would see with labels."""
+    dataset = domain.store.dataset
     return [
-        Seen(row.sha256, channel, _merged(starts, stops), domain.store.dataset, row.bearing)
+        Seen(row.sha256, channel, _merged(starts, stops), dataset, row.bearing, samples_sha256=row.samples_sha256)
         for row, starts, stops in _recordings(domain.labelled())
         for channel in row.channels
     ]
@@ -78,12 +81,15 @@ def bearings_phrase(seen: Sequence[Seen], test: "Domain") -> str:
 def _touched(seen: Sequence[Seen], test: "Domain", unit: str) -> list[str]:
     """Return the file of each test recording that shares a `unit` with `seen`."""
     store = test.store
-    by_hash = defaultdict(list)
+    by_hash: dict[str | None, list[Seen]] = defaultdict(list)
     for item in seen:
         by_hash[item.sha256].append(item)
+        if item.samples_sha256:
+            by_hash[item.samples_sha256].append(item)
 
     def matches(row: Recording) -> list[Seen]:
-        return [item for item in by_hash.get(row.sha256, []) if item.covers(row, store.dataset)]
+        alike = [*by_hash.get(row.sha256, []), *by_hash.get(row.samples_sha256, [])]
+        return [item for item in alike if item.covers(row, store.dataset)]
 
     bearings = set()
     if unit == "bearing":  # by name within a data set, and by content across data sets

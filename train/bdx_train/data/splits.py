@@ -11,6 +11,7 @@ import numpy as np
 from bdx_prep import BdxError, Preprocessor, Recording, Store
 
 from ..settings import TrainSettings, names
+from .timelines import timelines
 
 PAPER_WINDOWS = 320  # of each class in the SA-MSDSCNN paper, and also the size of its few-shot test set
 
@@ -136,32 +137,13 @@ def check_match(store: Store, expected: Preprocessor, *, what: str, rate: bool =
 def blocked(domain: Domain) -> Split:
     """Cut each recording 70 / 10 / 20 by time, and drop the windows that cross a cut."""
     store = domain.store
-    begins, spans = _timelines(store)
+    begins, spans = timelines(store)
     recording = store.recording[domain.indices]
     start = begins[recording] + store.offset[domain.indices]
     stop = start + store.window
     first = spans[recording] * 7 // 10
     second = spans[recording] * 8 // 10
     return Split(domain[stop <= first], domain[(start >= first) & (stop <= second)], domain[start >= second])
-
-
-def _timelines(store: Store) -> tuple[np.ndarray, np.ndarray]:
-    """Return where each recording begins on the line that is cut, and the length of that line, in samples.
-
-    A recording is its own line. But snapshots that share a file, and are too short to be cut, are laid end to end in
-    the file's order, class by class.
-    """
-    spans = np.array([(row.windows - 1) * store.hop + store.window for row in store.recordings])
-    begins = np.zeros_like(spans)
-    snapshots = defaultdict(list)
-    for number, row in enumerate(store.recordings):
-        if row.file_sha256 and spans[number] < 10 * store.window:
-            snapshots[row.file_sha256, row.channel, row.label, row.condition].append(number)
-    for numbers in snapshots.values():
-        ends = np.cumsum(spans[numbers])
-        begins[numbers] = ends - spans[numbers]
-        spans[numbers] = ends[-1]
-    return begins, spans
 
 
 def by_file(domain: Domain) -> Split:
