@@ -18,6 +18,7 @@ from .views import STEADY, Views, present
 
 _WEIGHTS = {"spectrum": 0.5, "floor": 0.5, "ripple": 1.0, "coherence": 1.0, "angles": 1.0, "orders": 0.5}
 _BEAM = 128
+_EFFORT = 8_000_000  # pairs of choices weighed in one search; with scores of classes, the beam narrows to keep to it
 _SHARPNESS = 20  # log odds for a unit of concordance
 _SETTLED = 0.9  # the share of the odds behind a match that is not reconsidered
 _BLANK = 10  # times its squared error: a view that shows next to nothing
@@ -89,7 +90,8 @@ class _Pairs:
         return total * self.has_view[state]
 
     def _concordance(self, state: int, other: np.ndarray | int, other_match: np.ndarray | int) -> np.ndarray:
-        choices, products = np.arange(self.stranger + 1), self._products
+        choices = np.arange(self.stranger + 1)
+        products = self._products
         inner = products[state, choices] - products[state, other_match]
         inner = inner - products[other, choices] + products[other, other_match]
         squares = self._target_apart[other, state] + self._known_apart[other_match, choices]
@@ -142,6 +144,7 @@ def _search(pairs: _Pairs, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray,
     sums = np.zeros((1, len(pairs.weights)))
     costs = np.zeros(1)
     pair_weight = 0.0
+    beam = int(np.clip(_EFFORT // (pairs.states**2 * len(choices)), 4, _BEAM))
     for state in range(pairs.states):
         shared = matchings[:, :, None] == choices
         distinct = np.where(shared, pairs.distinct[:state, state, None], 1).min(axis=1, initial=1)
@@ -152,7 +155,7 @@ def _search(pairs: _Pairs, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray,
         pair_weight += _ANCHOR + state / pairs.states
         new_odds = _SHARPNESS * pair_weight * _reward(new_sums / pair_weight) @ pairs.weights - new_costs
 
-        best = np.argsort(-new_odds, axis=None, kind="stable")[:_BEAM]
+        best = np.argsort(-new_odds, axis=None, kind="stable")[:beam]
         kept = np.unravel_index(best, new_odds.shape)
         matchings = np.column_stack([matchings[kept[0]], kept[1]])
         sums = new_sums[kept]
