@@ -127,6 +127,13 @@ def test_order_images_show_a_fault_in_part_of_a_recording(portable):
     assert diagnosis.stretch == pytest.approx((5.3, 8), abs=1.4)  # a window's length
 
 
+def test_a_fault_that_comes_in_short_bursts_forbids_normal(run):
+    (bursts,) = run.predict(np.where((TIME + 0.5) % 2 < 0.06, 2 * INNER, NORMAL), rate=RATE)
+    assert bursts.outcome == "cannot tell"
+    (knock,) = run.predict(np.where((TIME > 4) & (TIME < 4.06), 2 * INNER, NORMAL), rate=RATE)
+    assert knock.label == "normal"
+
+
 def test_a_long_window_does_not_average_a_brief_surge_away(portable):
     (surge,) = portable.predict(np.where((TIME > 4) & (TIME < 4.3), 0.6 * NOISE, NORMAL), **BEARING)
     assert surge.label is None

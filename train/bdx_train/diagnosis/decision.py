@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 MOST_DISSENT = 0.2  # share of scattered windows that may speak against `normal`
 LEAST_AGREEMENT = 0.5  # for a fault that shows in no one stretch
+RECURRENCES = 3  # separate bursts that are no longer knocks
+BURST = 4.0  # dB above the quiet windows; a window that is misjudged by chance is no louder than they are
 SURGE = 10.0  # dB above the quiet windows of the same recording, or above the run's sound bearings
 
 
@@ -165,8 +167,10 @@ def _objections_to_sound(
     }
     dissent = seen.usable & np.any(list(kinds.values()), axis=0)
     sustained = _sustained(dissent, known)
+    bursting = dissent & (seen.levels > quiet + BURST).any(axis=1)
+    recurs = np.count_nonzero(np.diff(bursting.astype(int), prepend=0) == 1) >= RECURRENCES
     found = []
-    if sustained.any() or dissent.mean() > MOST_DISSENT:
+    if sustained.any() or recurs or dissent.mean() > MOST_DISSENT:
         start, stop = _span(seen, sustained if sustained.any() else dissent)
         kind = max(kinds, key=lambda kind: (kinds[kind] & dissent).sum())
         found.append(f"{dissent.mean():.0%} of its windows {kind}, from {start:.3g} to {stop:.3g} s.")
