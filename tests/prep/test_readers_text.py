@@ -264,3 +264,11 @@ def test_random_tables_in_random_dialects(
     signal = read(path, channel=None if width == 1 else f"CH{wanted}" if header else wanted + bool(first))
     np.testing.assert_array_equal(signal.samples, [float(row[wanted].strip('"')) for row in cells])
     assert signal.rate == (rate if first == "time" else None)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_padded_rows_are_not_parsed_cell_by_cell(tmp_path, monkeypatch, ending):
+    monkeypatch.delattr(text.Parser, "_untidy")
+    path = tmp_path / "padded.csv"
+    path.write_text(rows("{t:.7f};{x} ;{y} "), newline=ending)
+    np.testing.assert_array_equal(read(path, channel=2).samples, Y)

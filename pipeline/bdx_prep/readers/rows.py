@@ -27,6 +27,25 @@ def _single_spaces(block: bytes) -> bytes:
     return chars[1:-1][(chars[1:-1] != 32) | (chars[:-2] != 10)].tobytes()
 
 
+def _unpadded(block: bytes, separator: str) -> bytes:
+    """Remove a space that ends a cell."""
+    chars = np.frombuffer(block + b"\n", np.uint8)
+    following = chars[1:]
+    ends_cell = (following == ord(separator)) | (following == 10) | (following == 13)
+    return chars[:-1][~(ends_cell & (chars[:-1] == 32))].tobytes()
+
+
+def without_surplus(block: bytes, layout: Layout) -> bytes:
+    """Cut any values to the right of the table off the first row."""
+    if not layout.surplus:
+        return block
+    first, newline, rest = block.partition(b"\n")
+    separator = layout.dialect.separator
+    cells = split(first.decode(errors="replace"), separator)[: len(layout.kinds)]
+    quoted = (f'"{cell}"' if separator in cell else cell for cell in cells)
+    return separator.join(quoted).encode() + newline + rest
+
+
 def _seconds_of_day(cell: pl.Expr) -> pl.Expr:
     hour, minute, second = (cell.str.extract(CLOCK, group) for group in (1, 2, 3))
     second = second.str.replace_many([",", ":"], ["."]).cast(pl.Float64)
@@ -104,9 +123,7 @@ class Parser:
 
     def _attempt(self, block: bytes) -> tuple[bytes, pl.DataFrame | None]:
         block = _single_spaces(block) if self.separator == " " else block
-        if self.padded:
-            block = block.replace(f" {self.separator}".encode(), self.separator.encode())
-            block = block.replace(b" \r\n", b"\n").replace(b" \n", b"\n")
+        block = _unpadded(block, self.separator) if self.padded else block
         return block, self._clean(block)
 
     def _cell(self, at: int) -> pl.Expr:
@@ -205,7 +222,8 @@ class Parser:
 
     def preview(self) -> list[np.ndarray]:
         """Return the wanted columns of the first rows, with NaN for whatever is not a number."""
-        if (clean := self._attempt(self.head.encode(errors="replace"))[1]) is not None:
+        _, clean = self._attempt(without_surplus(self.head.encode(errors="replace"), self.layout))
+        if clean is not None:
             return [clean[str(at)].to_numpy() for at in self.wanted]
         rows = [split(row, self.separator) for row in self.layout.rows]
         frame = pl.DataFrame({str(at): [row[at] if at < len(row) else "" for row in rows] for at in self.wanted})

@@ -19,7 +19,7 @@ from .decoding import as_text
 from .dialect import SEPARATORS, STAMP, Dialect, find_decimal, kind, split
 from .layout import Layout, find_layout
 from .metadata import facts, split_unit
-from .rows import Parser
+from .rows import Parser, without_surplus
 
 HEAD_BYTES = 1 << 17  # the table must begin this early, or this soon after the lines that the user skips
 BLOCK_BYTES = 1 << 22
@@ -105,13 +105,7 @@ class _Text:
     def blocks(self) -> Iterator[bytes]:
         """Yield the rows. The last block is long enough to hold any footer in one piece."""
         pieces = self.pieces()
-        block = next(pieces)
-        if self.layout.surplus:
-            first, newline, rest = block.partition(b"\n")
-            separator = self.layout.dialect.separator
-            cells = split(first.decode(errors="replace"), separator)[: len(self.layout.kinds)]
-            quoted = (f'"{cell}"' if separator in cell else cell for cell in cells)
-            block = separator.join(quoted).encode() + newline + rest
+        block = without_surplus(next(pieces), self.layout)
         for following in pieces:
             if len(following) < BLOCK_BYTES:
                 block += following
