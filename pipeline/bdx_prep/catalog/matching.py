@@ -71,6 +71,15 @@ class _Pattern:
                 return tail, readings
         return None
 
+    def _before_next(self, step: int, name: str, ends: range) -> list[int]:
+        """Keep the ends of token `step` at which the next token, or the end of the name, may follow."""
+        if step + 1 == len(self.tokens):
+            return [len(name)] if len(name) in ends else []
+        following = self.tokens[step + 1]
+        if following[0] in "{*?":
+            return list(ends)
+        return [end for end in ends if name[end : end + len(following)].lower() == following]
+
     def _read(self, name: str, known: Callable[[str, str], bool]) -> list[Fields]:
         def within_word(i: int) -> bool:
             return 0 < i < len(name) and (name[i - 1 : i + 1].isalpha() or name[i - 1 : i + 1].isdecimal())
@@ -85,7 +94,7 @@ class _Pattern:
             elif token == "?":
                 ends = [start + 1] if start < stop else []
             elif token == "*" or token[0] == "{":
-                ends = list(range(start + (token != "*"), stop + 1))
+                ends = self._before_next(step, name, range(start + (token != "*"), stop + 1))
             else:
                 ends = [start + len(token)] if name[start : start + len(token)].lower() == token else []
             if token[0] != "{":

@@ -71,6 +71,20 @@ def sharded(fs: "AbstractFileSystem", path: str, attributes: Attributes) -> dict
 
 def read_attributes(fs: "AbstractFileSystem", path: str) -> Attributes | None:
     """Return the attributes of a finished store, or None where there is none."""
+    attributes = _recorded(fs, path)
+    if attributes is None:
+        return None
+    version = attributes.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise NewerStoreError(f"{address(fs, path)} has store format {version}. Upgrade bdx to read it.")
+    try:
+        return Attributes.from_json(attributes)
+    except BdxError as error:
+        raise DamagedStoreError(address(fs, path), str(error)) from error
+
+
+def _recorded(fs: "AbstractFileSystem", path: str) -> dict[str, Any] | None:
+    """Return the same as JSON, unchecked."""
     try:
         content = fs.cat_file(f"{path}/{ROOT}")
     except (FileNotFoundError, NotADirectoryError):
@@ -85,20 +99,14 @@ def read_attributes(fs: "AbstractFileSystem", path: str) -> Attributes | None:
         if not all(fs.exists(f"{path}/{name}/{ROOT}") for name in MEMBERS):
             return None
         raise DamagedStoreError(address(fs, path), "it is not the JSON that bdx wrote")
-    version = attributes.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise NewerStoreError(f"{address(fs, path)} has store format {version}. Upgrade bdx to read it.")
-    try:
-        return Attributes.from_json(attributes)
-    except BdxError as error:
-        raise DamagedStoreError(address(fs, path), str(error)) from error
+    return attributes
 
 
 def holds_store(fs: "AbstractFileSystem", path: str) -> bool:
     """Say whether a finished store of ours is there, damaged or not."""
     try:
-        return read_attributes(fs, path) is not None
-    except (DamagedStoreError, NewerStoreError):
+        return _recorded(fs, path) is not None
+    except DamagedStoreError:
         return True
 
 

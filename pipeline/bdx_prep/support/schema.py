@@ -1,6 +1,7 @@
 """A quick check that JSON from a store or a run has the keys and types that bdx relies on."""
 
 from collections.abc import Mapping
+from types import UnionType
 from typing import Any
 
 NUMBER = int | float
@@ -12,6 +13,8 @@ def first_flaw(value: Any, schema: Any, where: str = "") -> str | None:
     A schema is a type, a range of integers, a list with the schema of every item, or a dictionary with the schema of
     each required key. A tuple offers several of these.
     """
+    if isinstance(schema, (type, UnionType)) and isinstance(value, schema):  # nearly every call
+        return None
     if isinstance(schema, Mapping) and isinstance(value, dict):
         for key, inner in schema.items():
             name = f"{where}.{key}" if where else key
