@@ -213,6 +213,16 @@ def test_a_drift_is_followed_without_a_speed_channel(shaft_line, how):
     assert examine(steady.running() + steady.impacts(ORDERS["outer"])).rpm_range is None
 
 
+def test_a_sharp_shaft_spares_the_search_for_a_drift(monkeypatch):
+    searched = []
+    monkeypatch.setattr("bdx_prep.evidence.survey.follow_shaft", lambda *_, **__: searched.append(True))
+    for ramp, searches in ((0, 0), (0.12, 1)):
+        machine = Machine(ramp=ramp)
+        harmonics = sum(np.sin(2 * np.pi * order * machine.turns) for order in range(1, 9))
+        examine(machine.noise() + harmonics)
+        assert len(searched) == searches
+
+
 @pytest.fixture
 def run_up(tmp_path):
     machine = Machine(ramp=0.2)

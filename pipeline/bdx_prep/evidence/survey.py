@@ -20,6 +20,7 @@ _USUAL_ORDER = 5.5  # stands for the highest fault order of a bearing that is no
 _LEAST_TOP = 45.0  # orders; room for three lines of a comb that nobody stated
 _TOP_WITHOUT_ORDERS = 75.0
 _PLAIN_DRIFT = 1.05  # the top speed over the lowest
+_SHARP = 35.0  # of the shaft at a steady speed; from here on, following a drift changed no finding
 _AXIS = re.compile(
     r"(?<![a-z])(?:[xyz]|horizontal|vertical|axial|radial|tangential)(?![a-z])"  # a word of its own: "acc_x", "X (g)"
     r"|(?:(?<=acc)|(?<=accel)|(?<=vib)|(?<=\ba))[xyz](?![a-z])"  # or run together: "AccX", "ax"
@@ -56,6 +57,8 @@ def survey(
 
 def followed(steady: Survey, channels: Sequence[np.ndarray], *, rate: float, orders: Mapping[str, float]) -> Survey:
     """Survey the channels again along a drifting speed, if that makes their lines clearly sharper."""
+    if steady.shaft and steady.shaft.sharpness >= _SHARP:  # the search takes longer than all the rest
+        return steady
 
     def along(rotation: Rotation, tolerance: float, how: str) -> Survey:
         low, high = rotation.rpm_range
