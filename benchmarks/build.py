@@ -8,9 +8,8 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from unittest.mock import patch
 
-from harness import HERE, Row, call, process, removal
+from harness import HERE, IS_X86, Row, avx2_only, call, one_thread_each, process, removal
 from inputs import SNAPSHOTS, multiply, snapshots
 
 import bdx_prep
@@ -30,15 +29,20 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
         repeat, repeat_peak = process(*command)
         copy, _ = call("", f"shutil.copytree({str(out)!r}, {f'{out}-copy'!r})", before=removal(f"{out}-copy"))
         shutil.rmtree(f"{out}-copy")
-        with patch.dict(os.environ, OPENBLAS_NUM_THREADS="1"):  # it has a process on every core
+        with one_thread_each:
             peer, _ = process("python", HERE / "build_peer.py", files, out, repeats=1 + (files == raw), clear=out)
-        shutil.rmtree(out)
-        return [
+        found = [
             Row(f"{size}, command", PEER, whole, peer, peak),
             Row(f"{size}, function", PEER, loaded, peer, loaded_peak),
             Row(f"{size}, command", "copying the store", whole, copy, peak),
             Row(f"{size}, a repeat", "the first build", repeat, whole, repeat_peak),
         ]
+        if files == raw and IS_X86:
+            with avx2_only:
+                narrow, peak = process(*command, clear=out, repeats=4)  # the first may compile
+            found.append(Row(f"{size}, command, AVX2 only", PEER, narrow, peer, peak))
+        shutil.rmtree(out)
+        return found
 
     found = beside_peer("CWRU", "cwru", raw, raw=raw)
     if large:

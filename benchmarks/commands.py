@@ -1,6 +1,5 @@
-"""Commands and training beside a bare import, and a sweep beside its commands one after another."""
+"""Commands, short runs among them, beside a bare import."""
 
-from itertools import permutations
 from pathlib import Path
 
 from harness import Row, call, process
@@ -46,11 +45,4 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
     tuning = ["bdx-train", "finetune", "--store", gadf, "--from", scratch / "source", "--tgt", 3, "--device", "cpu"]
     for samples in (20, 80):
         beside_torch(f"finetune --from, {samples} samples", process(*tuning, "--samples", samples, *here, repeats=2))
-
-    serial = sum(
-        process(*lmmd, "--store", cwt, "--src", src, "--tgt", tgt, "--no-report", repeats=1)[0]
-        for src, tgt in permutations(range(4), 2)
-    )
-    sweep = ["--store", cwt, "--methods", "lmmd", "--seeds", 1, "--out", scratch / "sweep"]
-    seconds, peak = process("bdx-train", "sweep", *sweep, *compact, repeats=1)
-    return [*found, Row("A sweep of 12 compact runs", "the 12 commands, no reports", seconds, serial, peak)]
+    return found

@@ -1,8 +1,9 @@
-"""The envelope front end beside the usual filter bank, on one core."""
+"""The envelope front end on one core, and the whole command on a folder, beside the usual filter bank."""
 
 from pathlib import Path
 
-from harness import Row, call
+from harness import HERE, Row, call, one_thread_each, process
+from inputs import multiply
 
 SETUP = """
 import numpy as np
@@ -11,15 +12,8 @@ snapshot = np.random.default_rng(0).normal(size=(4, {length})).astype("f4")
 bins = round(1600 * snapshot.shape[1] / rate)
 """
 BDX = "from bdx_prep.dsp.demodulation import envelope_spectra"
-# One forward pass of filters that were designed beforehand, on all channels at once. It whitens nothing.
-SCIPY = """
-from scipy import fft, signal
-edges = [np.clip([i / split, (i + 1) / split], 0.002, 0.998) for split in splits for i in range(split)]
-filters = [signal.butter(4, band, "bandpass", output="sos").astype("f4") for band in edges]
-def spectra(samples):
-    envelopes = (np.abs(signal.hilbert(signal.sosfilt(sos, samples))) ** 2 for sos in filters)
-    return [np.abs(fft.rfft(envelope)[:, :bins]) ** 2 for envelope in envelopes]
-"""
+SCIPY = "from envelope_peer import design, spectra; filters = design(splits)"
+PEER = "scipy sosfilt and hilbert"
 
 
 def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
@@ -27,7 +21,22 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
     for splits in ((1, 2, 4), (1, 2, 4, 8, 16)):
         setup = SETUP.format(splits=splits, length=20_480)
         seconds, peak = call(f"{setup}\n{BDX}", "envelope_spectra(snapshot, splits=splits, bins=bins)", repeats=50)
-        peer, _ = call(setup + SCIPY, "spectra(snapshot)", repeats=20)
+        peer, _ = call(setup + SCIPY, "spectra(snapshot, filters, bins=bins)", repeats=20)
         work = f"1 s of four channels, {sum(splits)} bands"
-        found.append(Row(work, "scipy sosfilt and hilbert", seconds, peer, peak))
+        found.append(Row(work, PEER, seconds, peer, peak))
+    found += on_folder("CWRU's 40 files", raw, raw=raw)
+    if large:
+        catalogue = multiply(raw, scratch / "copies", 10)
+        found += on_folder("10 × CWRU", catalogue.parent, config=catalogue)
     return found
+
+
+def on_folder(name: str, files: Path, **where: Path) -> list[Row]:
+    ((option, value),) = where.items()
+    whole, peak = process("bdx-prep", "envelope", "cwru", f"--{option}", value, repeats=2)
+    loaded, loaded_peak = call(
+        "import bdx_prep", f"bdx_prep.envelope_files('cwru', {option}={str(value)!r})", repeats=2
+    )
+    with one_thread_each:
+        peer, _ = process("python", HERE / "envelope_peer.py", files, repeats=1 + (option == "raw"))
+    return [Row(f"{name}, command", PEER, whole, peer, peak), Row(f"{name}, function", PEER, loaded, peer, loaded_peak)]

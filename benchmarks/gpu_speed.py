@@ -19,7 +19,7 @@ def steps_a_second(step, count, device):
     return count / (time.perf_counter() - start)
 
 
-def plain_speed(setup, count, device):
+def plain_step(setup, count, device):
     """What a research script does: float32, eager, torch.optim, and DataLoaders over arrays in memory."""
     model, method = setup.copies(device)
     model.to(memory_format=torch.contiguous_format)
@@ -45,11 +45,11 @@ def plain_speed(setup, count, device):
         sum(method.losses(shown).values()).backward()
         optimiser.step()
 
-    return steps_a_second(step, count, device)
+    return step
 
 
 def speed(name, setup, count, device):
-    plain = plain_speed(setup, count, device)
+    plain = steps_a_second(plain_step(setup, count, device), count, device)
     trainer, streams = setup.start(device)
     ours = steps_a_second(lambda n: trainer.step(n, [next(s) for s in streams]), count, device)
     same = [next(s) for s in streams]

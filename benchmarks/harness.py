@@ -1,15 +1,22 @@
 """Timing and reporting for all benchmarks. A result is a ratio to a peer in the same run."""
 
+import os
+import platform
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 from bdx_prep.support.tables import markdown
 
 HERE = Path(__file__).parent
+IS_X86 = platform.machine() == "x86_64"
+# With the name alone, Numba still uses every feature of the host.
+avx2_only = patch.dict(os.environ, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="")
+one_thread_each = patch.dict(os.environ, OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS="1")  # for a process on each core
 # VmHWM, unlike getrusage of this process, does not inherit the parent's peak.
 _MEASURE = """
 import resource, shutil, time

@@ -31,9 +31,8 @@ def multiply(raw: Path, folder: Path, times: int) -> Path:
         for copy in range(times):
             name = f"{number}-{copy}.mat"
             savemat(folder / name, {f"X{number:03}_DE_time": np.roll(samples, copy)[:, None]})
-            files.append(
-                {"file": name, "label": data_file.label, "condition": data_file.condition, "rate": data_file.rate}
-            )
+            facts = {"label": data_file.label, "condition": data_file.condition, "rate": data_file.rate}
+            files.append({"file": name, **facts, "rpm": data_file.rpm, "orders": dict(data_file.orders)})
     (folder / "datasets.yaml").write_text(json.dumps({"cwru": {"raw": ".", "files": files}}))
     return folder / "datasets.yaml"
 

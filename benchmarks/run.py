@@ -9,26 +9,33 @@ from pathlib import Path
 
 from harness import table
 
-GROUPS = ("transforms", "envelopes", "build", "batches", "commands", "predict")
+GROUPS = ("transforms", "envelopes", "build", "small_files", "batches", "commands", "training", "predict")
 PAGE = Path(__file__).parents[1] / "docs/speed.md"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"default: {' '.join(GROUPS)}")
-    parser.add_argument("--raw", type=Path, help="the CWRU files; default: $BDX_TEST_DATA/cwru")
+    parser.add_argument("--raw", type=Path, help="the CWRU files, beside any other data; default: $BDX_TEST_DATA/cwru")
     parser.add_argument("--small", action="store_true", help="leave out the large inputs")
     arguments = parser.parse_args()
     raw = (arguments.raw or Path(os.environ.get("BDX_TEST_DATA", ""), "cwru")).resolve()
     if not raw.is_dir():
         parser.error("give the folder of the CWRU files with --raw")
+    unknown = set(arguments.groups) - set(GROUPS)
+    if unknown:
+        parser.error(f"unknown group {min(unknown)}; choose from: {' '.join(GROUPS)}")
     page = PAGE.read_text("utf-8")
     for group in arguments.groups or GROUPS:
         with tempfile.TemporaryDirectory() as scratch:
             rows = import_module(group).rows(raw, Path(scratch), not arguments.small)
-        print(text := table(rows), flush=True)
+        if not rows:
+            continue
+        text = table(rows)
+        print(text, flush=True)
         head, tail = re.split(rf"(?<=<!-- {group} -->\n)(?:\|.*\n)*", page)
-        PAGE.write_text(page := head + text + tail, "utf-8")
+        page = head + text + tail
+        PAGE.write_text(page, "utf-8")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import HERE, Row, call
+from harness import HERE, IS_X86, Row, avx2_only, call
 
 NAMES = {"fcwt": "fCWT", "ssqueezepy": "ssqueezepy", "pywt": 'batched pywt.cwt(method="fft")', "ptwt": "ptwt"}
 SAMPLES = 2**18  # in one batch of windows
@@ -40,4 +40,9 @@ def rows(raw: Path, scratch: Path, large: bool) -> list[Row]:
         for name, times in peers.items():
             seconds, peak = each("import bdx_prep", f"bdx_prep.{name}(windows)", length)
             found += [Row(f"{name.upper()}, {length:,} samples", peer, seconds, times[peer], peak) for peer in times]
+        if length == 1024 and IS_X86:
+            with avx2_only:
+                seconds, peak = each("import bdx_prep", "bdx_prep.cwt(windows)", length)
+            fastest = next(iter(peers["cwt"]))
+            found.append(Row(f"CWT, {length:,} samples, AVX2 only", fastest, seconds, peers["cwt"][fastest], peak))
     return found
