@@ -16,6 +16,7 @@ import bdx_prep
 import bdx_train
 from bdx_prep.dsp import add_noise
 from bdx_prep.support.tables import markdown
+from bdx_train.evaluation.doubts import Kind
 
 RIGS = {"CWRU": "cwru", "UESTC": "uestc", "HIT": "hit", "ADI, Z axis": "adi", "ADI, three axes": "adi-xyz"}
 DEVELOPMENT = {
@@ -41,7 +42,8 @@ class Recording:
 class Result:
     accuracy: float  # percent, like the forecast
     forecast: float
-    warns: bool
+    distrusts: bool  # it says that its forecast is low, or that its transfer has failed
+    warns: bool  # of anything, such as one unknown file
     seconds: float  # of CPU
 
 
@@ -72,7 +74,8 @@ class Bench:
         options |= {"out": self.out / "run", "overwrite": True, "report": False, "device": "cpu"}
         metrics = bdx_train.train("adapt", store=store, src=src, tgt=tgt, **options).metrics
         seconds = time.process_time() - started
-        return Result(100 * metrics.accuracy, 100 * metrics.forecast, bool(metrics.warnings), seconds)
+        distrusts = any(doubt.kind in (Kind.LOW_FORECAST, Kind.FAILED) for doubt in metrics.doubts)
+        return Result(100 * metrics.accuracy, 100 * metrics.forecast, distrusts, bool(metrics.warnings), seconds)
 
     def recordings(self, rig: str, condition: object = None) -> list[Recording]:
         store = self.store(rig)
@@ -241,20 +244,30 @@ def hopeless(bench: Bench) -> None:
     for title, results in found.items():
         bench.results.setdefault("Meant to fail", []).extend(results)
         forecast = fmean(result.forecast for result in results)
-        warning = sum(result.warns for result in results)
+        warning = sum(result.distrusts for result in results)
         rows.append([title, len(results), f"{_mean(results):.0f}", f"{forecast:.0f}", warning])
-    print(markdown(["Task", "Runs", "Accuracy", "Forecast", "Runs that warn"], rows))
+    print(markdown(["Task", "Runs", "Accuracy", "Forecast", "Say so"], rows))
 
 
 def warnings(bench: Bench) -> None:
     everything = [result for results in bench.results.values() for result in results]
     rows = []
     for title, results in (*bench.results.items(), ("All", everything)):
-        poor = [result.warns for result in results if result.accuracy < 70]
-        good = [result.warns for result in results if result.accuracy > 95]
+        poor = [result.distrusts for result in results if result.accuracy < 70]
+        good = [result.distrusts for result in results if result.accuracy > 95]
+        warning = [result.warns for result in results if result.accuracy > 95]
+        counts = [f"{sum(marks)} of {len(marks)}" for marks in (poor, good, warning)]
         error = fmean(abs(result.forecast - result.accuracy) for result in results)
-        rows.append([title, len(results), f"{sum(poor)} of {len(poor)}", f"{sum(good)} of {len(good)}", f"{error:.1f}"])
-    print(markdown(["Runs", "Count", "Under 70% that warn", "Over 95% that warn", "Forecast's mean error"], rows))
+        rows.append([title, len(results), *counts, f"{error:.1f}"])
+    header = [
+        "Runs",
+        "Count",
+        "Under 70%: say so",
+        "Over 95%: say so",
+        "Over 95%: any warning",
+        "Forecast's mean error",
+    ]
+    print(markdown(header, rows))
 
 
 def _mean(results: list[Result]) -> float:
