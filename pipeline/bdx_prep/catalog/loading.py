@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..support.errors import BdxError
 from .entry import Entry
 
 CONFIG = "datasets.yaml"
-COMMANDS = ("build", "envelope", "init", "inspect", "list", "preview", "verify")
+COMMANDS = ("build", "envelope", "init", "inspect", "list", "preview", "trend", "verify")
 MAX_BYTES = 16 << 20
 MAX_DEPTH = 16
 _BYTES_PER_VALUE = 8  # the least that a value counts for once aliases are written out
@@ -73,7 +74,11 @@ def read_nodes(path: Path) -> dict[str, yaml.Node]:
     """Parse a catalogue into one YAML node for each data set, without validating any."""
     if path.stat().st_size > MAX_BYTES:
         raise BdxError(f"{path} is larger than {MAX_BYTES >> 20} MiB. Use name patterns in place of long lists.")
-    data = path.read_bytes()
+    return dict(_parsed(path, path.read_bytes()))
+
+
+@lru_cache(maxsize=2)  # one command looks into the user's catalogue and the shipped one several times
+def _parsed(path: Path, data: bytes) -> dict[str, yaml.Node]:
     try:
         _check_extent(path, data)
         root = yaml.compose(data, yaml.CSafeLoader)

@@ -1,5 +1,6 @@
 """`bdx-prep envelope`, and the options that describe a bearing to any command."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -139,8 +140,11 @@ def envelope(
     check_output(csv_path, kind=_TABLE, overwrite=overwrite)
     check_output(report, kind="envelope page", overwrite=overwrite)
 
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each core has a file of its own
     from ..evidence import envelope_files
+    from ..support.parallel import keep_freed_memory
 
+    keep_freed_memory()
     results = envelope_files(targets, orders=bearing, config=config, traces=bool(report), **options)
     rows = [_row(result) for result in results]
     if as_json:

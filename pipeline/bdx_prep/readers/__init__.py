@@ -155,7 +155,9 @@ def read_all(
 def _every_channel(
     pieces: Sequence[Piece], every: Contents, channel: str | int | None, path: str | Path
 ) -> list[Column]:
-    found = [column for column in every.columns if channels.role(column, every.columns) in ("signal", "constant")]
+    # Telling a column's role may load it.
+    wanted = [column for column in every.columns if channel is None or names_speed(column.name, column.unit)]
+    found = [column for column in wanted if channels.role(column, every.columns) in ("signal", "constant")]
     if channel is None and found and not every.unread:
         return found
     named = _choose(pieces, every, channel, path)

@@ -118,6 +118,9 @@ def predict(
 
 
 def _load(path: Path) -> "Predictor":
+    from bdx_prep.support.parallel import keep_freed_memory
+
+    keep_freed_memory()
     if path.suffix.lower() == ".onnx" and not path.is_dir():
         from ..export.onnx_model import load_onnx
 
