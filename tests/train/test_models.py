@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from bdx_prep import BdxError
 from bdx_train.models.building import build_model
+from bdx_train.models.halving import ByProducts
 from bdx_train.models.registry import MODELS, Form
 from bdx_train.models.sa_msdscnn import Gelu, Strips
 from bdx_train.models.spec import ModelSpec
@@ -116,3 +117,13 @@ def test_optimiser_matches_torch(kind):
 
 def test_the_papers_schedule():
     assert 0.01 * schedule("sgd", np.array([0, 0.5])) == pytest.approx([0.01, 0.01 / 6**0.75])
+
+
+@pytest.mark.parametrize(("count", "length"), [(1, 2), (3, 2), (1, 6), (3, 8)])
+def test_the_halving_convolutions_gradients_are_the_numerical_ones(count, length):
+    torch.manual_seed(0)
+    maps = torch.randn(count, 2, 1, length, dtype=torch.float64, requires_grad=True)
+    weight = torch.randn(3, 2, 1, 3, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(ByProducts.apply, (maps, weight))
+    assert torch.autograd.gradcheck(ByProducts.apply, (maps.detach(), weight))
+    assert torch.autograd.gradgradcheck(ByProducts.apply, (maps, weight))  # a plug-in may penalise a gradient

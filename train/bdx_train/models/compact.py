@@ -8,12 +8,12 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from .network import Pooling, convolution, with_channels
+from .halving import Halving
+from .network import Pooling, with_channels
 from .spec import ModelSpec
 
 ROWS = 64  # a CWT or STFT image is interpolated from this many
 WIDTHS = (64, 64, 96, 128)
-KERNEL = 3
 BOTTLENECK = 128
 
 
@@ -24,14 +24,15 @@ class Compact(nn.Module):
         self.channels = WIDTHS[-1]
         self.step = -(-height // ROWS)
         rows = sensors * len(range(self.step // 2, height, self.step))
-        layers = (convolution(a, b, (1, KERNEL), stride=(1, 2)) for a, b in pairwise((rows, *WIDTHS)))
-        self.layers = nn.Sequential(*layers)
+        self.layers = nn.Sequential()
+        for inputs, outputs in pairwise((rows, *WIDTHS)):
+            self.layers.append(nn.Sequential(Halving(inputs, outputs), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)))
 
     def forward(self, images: Tensor) -> Tensor:
         # Every second column: neighbours are nearly alike, and the step takes half the time.
         rows = with_channels(images)[:, :, self.step // 2 :: self.step, None, ::2].flatten(1, 2)
-        rows = rows.contiguous(memory_format=torch.channels_last)
-        return self.layers(rows.to(torch.float32, copy=True).sub_(160).div_(64))
+        rows = rows.to(torch.float32, copy=True).sub_(160).div_(64)
+        return self.layers(rows.contiguous(memory_format=torch.channels_last))
 
     def neck(self) -> nn.Module:
         return Pooling(self.channels, bottleneck=BOTTLENECK, maximum=True)
