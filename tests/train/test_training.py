@@ -51,11 +51,16 @@ def same_weights(a, b):
 
 
 def relabelled(store, folder, change):
+    """Copy a store with other labels on the recordings at 1800 rpm, both in their rows and on their windows."""
     shutil.copytree(store, folder)
     group = zarr.open_group(folder, mode="r+")
-    labels, target = group["label"][:], group["condition"][:] == 1
-    labels[target] = change(labels[target])
-    group["label"][:] = labels
+    rows = group.attrs["recordings"]
+    target = [row for row in rows if row["condition"] == "1800"]
+    for row, label in zip(target, change([row["label"] for row in target]), strict=True):
+        row["label"] = label
+    group.attrs["recordings"] = rows
+    numbers = [group.attrs["classes"].index(row["label"]) if row["label"] else -1 for row in rows]
+    group["label"][:] = np.array(numbers)[group["recording"][:]]
     return folder
 
 
@@ -71,11 +76,12 @@ def test_scores_agree_with_scikit_learn(run):
 
 @pytest.mark.parametrize("protocol", ["blocked", "paper"])
 def test_target_labels_change_no_weight(train, stores, tmp_path, protocol):
-    shuffled = relabelled(stores("cwt"), tmp_path / "shuffled", np.random.default_rng(0).permutation)
-    blank = relabelled(stores("cwt"), tmp_path / "blank", lambda _: -1)
+    shuffled = relabelled(stores("cwt"), tmp_path / "shuffled", lambda labels: labels[1:] + labels[:1])
+    blank = relabelled(stores("cwt"), tmp_path / "blank", lambda labels: [None] * len(labels))
     first, second, third = (train(store=store, protocol=protocol) for store in (stores("cwt"), shuffled, blank))
     assert same_weights(first, second)
     assert same_weights(first, third)
+    assert second.metrics["confusion"] != first.metrics["confusion"]
     assert third.metrics["accuracy"] is None
     assert not same_weights(first, train(seed=1, protocol=protocol))
 
@@ -156,8 +162,9 @@ def test_another_transform_names_the_matching_build(train, stores):
 
 
 def test_one_class_points_to_the_envelope(train, stores, tmp_path):
+    store = relabelled(stores("cwt"), tmp_path / "one", lambda labels: ["normal"] * len(labels))
     with pytest.raises(BdxError, match="bdx-prep envelope"):
-        train("fit", cond=1800, store=relabelled(stores("cwt"), tmp_path / "one", lambda _: 0))
+        train("fit", cond=1800, store=store)
 
 
 def test_nothing_is_overwritten_unasked(train, tmp_path):
