@@ -59,7 +59,8 @@ class Bench:
     def _store(self, rig: str) -> bdx_prep.Store:
         entry = rig.removesuffix("-xyz")
         channels = [1, 2, 3] if rig != entry else None
-        return bdx_prep.build(entry, raw=self.data / entry, channels=channels, out=self.out / f"{rig}.zarr")
+        raw = self.data / entry.removesuffix("-all")
+        return bdx_prep.build(entry, raw=raw, channels=channels, out=self.out / f"{rig}.zarr")
 
     def _source_only(self, rig: str, src: str, seed: int) -> bdx_train.Run:
         out = self.out / f"source-only-{rig}-{src}-{seed}"
@@ -99,7 +100,10 @@ class Bench:
             np.save(folder / f"{number}.npy", recording.samples)
             facts = {"label": recording.label, "condition": recording.condition, "rpm": recording.rpm}
             files.append({"file": f"{number}.npy", **facts})
-        (folder / "entry.yaml").write_text(yaml.safe_dump({"changed": {"rate": like.rate, "files": files}}))
+        entry = {"rate": like.rate, "files": files}
+        if like.channels > 1:
+            entry["channels"] = list(range(like.channels))
+        (folder / "entry.yaml").write_text(yaml.safe_dump({"changed": entry}))
         shape = {"transform": like.transform.name, "window": like.window, "hop": like.hop}
         return bdx_prep.build(
             "changed", config=folder / "entry.yaml", raw=folder, out=folder / "store.zarr", overwrite=True, **shape
@@ -159,6 +163,22 @@ def steps(bench: Bench) -> None:
         others = {src: [tgt for tgt in store.conditions if tgt != src] for src in store.conditions}
         rows.append([title, f"{_mean([bench.adapt(store, src, tgt) for src, tgt in others.items()]):.2f}"])
     print(markdown(["Rig", "From each speed to the other four at once"], rows))
+
+
+def thirteen(bench: Bench) -> None:
+    """All of ADI's states, seven of them with a sound bearing. The target's files come in a random order."""
+    rng = np.random.default_rng(0)
+    rows = []
+    for title, rig in {"Z axis": "adi-all", "Three axes": "adi-all-xyz"}.items():
+        store = bench.store(rig)
+        recordings = bench.recordings(rig)
+        target = bench.rebuilt(rig, "thirteen", [recordings[number] for number in rng.permutation(len(recordings))])
+        results = [bench.adapt(store, *pair, tgt_store=target) for pair in permutations(store.conditions, 2)]
+        bench.results.setdefault("ADI's 13 states", []).extend(results)
+        lowest = min(result.accuracy for result in results)
+        forecast = fmean(result.forecast for result in results)
+        rows.append([title, f"{_mean(results):.2f}", f"{lowest:.1f}", f"{forecast:.1f}"])
+    print(markdown(["ADI's 13 states, 20 pairs", "Accuracy", "Lowest", "Forecast"], rows))
 
 
 def uneven(bench: Bench) -> None:
@@ -274,7 +294,7 @@ def _mean(results: list[Result]) -> float:
     return fmean(result.accuracy for result in results)
 
 
-CASES = {case.__name__: case for case in (pairs, alone, gains, steps, uneven, hopeless)}
+CASES = {case.__name__: case for case in (pairs, alone, gains, steps, thirteen, uneven, hopeless)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,6 +1,7 @@
 """Time bdx beside its peers, and write the table of docs/speed.md. Use a quiet Linux machine."""
 
 import argparse
+import compileall
 import os
 import re
 import tempfile
@@ -25,6 +26,8 @@ def main() -> None:
     unknown = set(arguments.groups) - set(GROUPS)
     if unknown:
         parser.error(f"unknown group {min(unknown)}; choose from: {' '.join(GROUPS)}")
+    for sources in ("pipeline", "train"):  # as pip does for an installed package, the peers among them
+        compileall.compile_dir(PAGE.parents[1] / sources, quiet=1)
     page = PAGE.read_text("utf-8")
     for group in arguments.groups or GROUPS:
         with tempfile.TemporaryDirectory() as scratch:
