@@ -56,7 +56,7 @@ def test_the_card_decides_the_precision(host):
 
 
 @pytest.mark.parametrize(
-    ("method", "backbone"), [("lmmd", "compact"), ("spdsan", "resnest50d.in1k"), ("rdsan", "resnet50.a1_in1k")]
+    ("method", "backbone"), [("lmmd", "compact"), ("spdsan", "resnest50d.in1k"), ("rdsan", "resnet50.tv_in1k")]
 )
 def test_a_command_has_one_default_network(host, method, backbone):
     host((9, 0))

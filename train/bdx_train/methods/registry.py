@@ -116,7 +116,7 @@ METHODS = Registry(
         "adabn": MethodEntry(f"{_HERE}.adabn:AdaBn", "Train on the source, then take the target's batch statistics."),
         "spdsan": replace(_LMMD, summary="LMMD on ResNeSt-50, with its paper's recipe.", preset="paper"),
         "rdsan": replace(
-            _LMMD, summary="The same on ResNet-50: that paper's baseline.", preset="paper", backbone="resnet50.a1_in1k"
+            _LMMD, summary="The same on ResNet-50: that paper's baseline.", preset="paper", backbone="resnet50.tv_in1k"
         ),
         "source-only": MethodEntry(
             _PLAIN, "The control: train on the source, test on the target.", Regime.GENERALISATION
