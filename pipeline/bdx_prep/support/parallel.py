@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import partial
 from queue import SimpleQueue
@@ -117,12 +117,7 @@ class Workers:
                 return _on_cluster(self._client, calls, advance)
             if apart and len(calls) >= _MANY and self._count > 1:
                 return _in_processes(self._count, calls, advance)
-            from dask.threaded import get
-
-            graph: Any = {("task", number): (call,) for number, call in enumerate(calls)}
-            hooks = [(None, None, None, lambda *_: advance(), None)]
-            with ThreadPoolExecutor(self._count) as pool:  # on an error, waits for the tasks that are still writing
-                return list(get(graph, list(graph), pool=pool, callbacks=hooks))
+            return _in_threads(self._count, calls, advance)
 
 
 class WorkerDiedError(BdxError):
@@ -183,6 +178,18 @@ class Slots:
             raise WorkerDiedError("Its process died, perhaps for lack of memory. Try fewer --workers.") from error
 
 
+def _in_threads(count: int, calls: Sequence[Callable[[], T]], advance: Callable[[], None]) -> list[T]:
+    pool = ThreadPoolExecutor(count)
+    try:
+        futures = [pool.submit(call) for call in calls]
+        for future in as_completed(futures):
+            future.result()  # an error ends the work at once
+            advance()
+    finally:
+        pool.shutdown(cancel_futures=True)  # waits for the tasks that are still writing
+    return [future.result() for future in futures]
+
+
 def _in_processes(count: int, calls: Sequence[Callable[[], T]], advance: Callable[[], None]) -> list[T]:
     size = 1 + len(calls) // (count * _BATCHES)
     batches = [carrying(partial(_call_all, calls[at : at + size])) for at in range(0, len(calls), size)]
@@ -216,7 +223,7 @@ def _call_all(calls: Sequence[Callable[[], T]]) -> tuple[list[T], list[str]]:
 
 
 def _on_cluster(client: Any, calls: Sequence[Callable[[], T]], advance: Callable[[], None]) -> list[T]:
-    from distributed import KilledWorker, as_completed
+    import distributed
 
     if not client.nthreads():
         log.warning("The scheduler has no workers. Waiting for one.")
@@ -225,13 +232,13 @@ def _on_cluster(client: Any, calls: Sequence[Callable[[], T]], advance: Callable
     results = {}
     try:
         # Each result is fetched at once, so that a worker that dies takes no finished work with it.
-        for future, result in as_completed(places, with_results=True, loop=client.loop):
+        for future, result in distributed.as_completed(places, with_results=True, loop=client.loop):
             if isinstance(result, CancelledError):
                 raise result
             results[places.pop(future)] = result
             future.release()
             advance()
-    except KilledWorker as error:
+    except distributed.KilledWorker as error:
         raise BdxError("Workers keep dying on one task. Give them more memory, and repeat the command.") from error
     except CancelledError as error:
         raise BdxError("The scheduler dropped the tasks. Check that it runs, and repeat the command.") from error

@@ -14,7 +14,7 @@ from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, overload, register_model
 
 intrinsic: Any = _intrinsic  # its annotations count the typing context as an argument
-# Kernels are serial and release the GIL: Dask owns the parallelism.
+# Kernels are serial and release the GIL: the build's threads, or Dask's, own the parallelism.
 kernel: Any = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 inline: Any = njit(inline="always")
 # These are the features that Numba compiles for, and by which it keys its cache.
