@@ -57,7 +57,7 @@ def score(
     answers = predicted[labelled]
     numbers = np.arange(len(classes))
     precision, recall, f1, support = precision_recall_fscore_support(
-        truth, answers, labels=numbers, zero_division=np.nan
+        truth, answers, labels=numbers, average=None, zero_division=np.nan
     )
     f1[support == 0] = np.nan  # a class that the test lacks has no F1, even if it is predicted
     accuracy = float(accuracy_score(truth, answers))
