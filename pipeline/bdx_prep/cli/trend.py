@@ -1,5 +1,6 @@
 """`bdx-prep trend`."""
 
+import os
 from typing import TYPE_CHECKING
 
 import click
@@ -62,6 +63,7 @@ def trend(
     check_output(csv_path, kind=_TABLE, overwrite=overwrite)
     check_output(report, kind=_PAGE, overwrite=overwrite)
 
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each core has a file of its own
     from .. import history
     from ..history.table import table_csv
     from ..support.parallel import keep_freed_memory

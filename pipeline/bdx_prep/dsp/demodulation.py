@@ -1,6 +1,7 @@
 """Squared envelope spectra of whitened frequency bands, in which repeated impacts show as lines."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
@@ -26,10 +27,13 @@ def envelope_spectra(windows: np.ndarray, *, splits: Sequence[int], bins: int) -
 
 def whitened(windows: np.ndarray) -> np.ndarray:
     """Return spectra, from bin 1, in which noise of any colour has a median power of 1."""
-    length = windows.shape[-1]
-    # Squaring turns a sine taper into a Hann window, which keeps the envelope's mean in bins 0 and 1.
-    taper = np.sin(np.arange(length, dtype=np.float32) * (np.pi / length))
-    return whiten(windows, taper=taper, floor=running_median, dynamic_range=DYNAMIC_RANGE)
+    return whiten(windows, taper=_taper(windows.shape[-1]), floor=running_median, dynamic_range=DYNAMIC_RANGE)
+
+
+@lru_cache(maxsize=2)
+def _taper(length: int) -> np.ndarray:
+    """Squaring turns a sine taper into a Hann window, which keeps the envelope's mean in bins 0 and 1."""
+    return np.sin(np.arange(length, dtype=np.float32) * (np.pi / length))
 
 
 def envelope_transforms(spectrum: np.ndarray, *, splits: Sequence[int], bins: int) -> np.ndarray:
@@ -72,6 +76,8 @@ def _limit_tones(bands: np.ndarray) -> np.ndarray:
     """
     width = bands.shape[-1]
     padded = np.pad(power(bands), [(0, 0), (0, 0), (TONE_BINS // 2,) * 2])
-    energy = sum(padded[..., shift : shift + width] for shift in range(TONE_BINS))
+    energy = padded[..., :width].copy()
+    for shift in range(1, TONE_BINS):
+        energy += padded[..., shift : shift + width]
     limit = 2 * width**0.5
     return bands * np.sqrt(limit / np.maximum(energy, limit))

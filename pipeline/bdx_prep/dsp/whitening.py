@@ -17,8 +17,9 @@ def whiten(
     lifted, which keeps rounding errors down.
     """
     centred = windows - windows.mean(axis=-1, keepdims=True, dtype=np.float64)
-    peak = np.abs(centred).max(axis=-1, keepdims=True)
-    tapered = np.multiply(centred / np.where(peak > 0, peak, 1), taper, dtype=taper.dtype)
+    peak = np.maximum(centred.max(axis=-1, keepdims=True), -centred.min(axis=-1, keepdims=True))
+    centred /= np.where(peak > 0, peak, 1)
+    tapered = np.multiply(centred, taper, dtype=taper.dtype)
     spectrum = fft.rfft(tapered.astype(np.float32, copy=False))[:, 1:]
     spectral_power = power(spectrum)
     least = dynamic_range * spectral_power.mean(axis=-1, keepdims=True)

@@ -104,7 +104,7 @@ def envelope_files(
     files = _files(names, raw=raw, config=config, has_orders=orders is not None)
     workers = Workers(at_once([data_file.url for data_file in files]))
     tasks = [(data_file, request) for data_file in files]
-    found = workers.map(_examine_file, tasks, description="Envelope spectra", apart=True)
+    found = workers.map(_examine_file, tasks, description="Envelope spectra", apart=True, weight=10)
     return [result for of_file in found for result in of_file]
 
 

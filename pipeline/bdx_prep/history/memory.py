@@ -6,6 +6,7 @@ import logging
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -82,8 +83,12 @@ class Memory:
         snapshots = (_snapshot(*row) for row in rows)
         return {file: list(own) for file, own in groupby(snapshots, lambda snapshot: snapshot.file)}
 
-    def fault(self, snapshot: Snapshot, channel: int) -> str | None:
-        """Return the fault that `envelope` names in one channel of a snapshot."""
+    def faults(self, wanted: Sequence[tuple[Snapshot, int]]) -> list[str | None]:
+        """Return the fault that `envelope` names in each of these channels of a snapshot."""
+        with ThreadPoolExecutor(at_once([str(self.folder / snapshot.file) for snapshot, _ in wanted])) as pool:
+            return list(pool.map(lambda pair: self._fault(*pair), wanted))
+
+    def _fault(self, snapshot: Snapshot, channel: int) -> str | None:
         key = (os.fsencode(snapshot.file), snapshot.part, channel)
         with self._connect() as connection:
             row = connection.execute("SELECT fault FROM faults WHERE (file, part, channel) = (?, ?, ?)", key).fetchone()

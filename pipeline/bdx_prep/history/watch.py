@@ -126,7 +126,7 @@ def follow_channels(series: Series, *, start: int = 0) -> list[Channel]:
 
 def _findings(channels: Sequence[Channel], series: Series, memory: Memory) -> tuple[ChannelTrend, ...]:
     def name(at: int, places: list[int]) -> str | None:
-        return agreed([memory.fault(series.snapshots[place], series.own_place(place, at)) for place in places])
+        return agreed(memory.faults([(series.snapshots[place], series.own_place(place, at)) for place in places]))
 
     faults = []
     early_faults = []

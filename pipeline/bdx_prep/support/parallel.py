@@ -19,7 +19,7 @@ from .terminal import log, progress
 
 T = TypeVar("T")
 
-_MANY = 1000  # tasks: from here on, processes repay their start
+_MANY = 1000  # small tasks: from here on, processes repay their start
 _MOST_AT_ONCE = 8
 _MOST_BYTES = 2**30
 _BATCHES = 20  # of tasks, sent to each process
@@ -105,17 +105,24 @@ class Workers:
             self._client.close()
 
     def map(
-        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], *, description: str, apart: bool = False
+        self,
+        function: Callable[..., T],
+        tasks: Sequence[tuple[Any, ...]],
+        *,
+        description: str,
+        apart: bool = False,
+        weight: int = 1,
     ) -> list[T]:
         """Return `function(*task)` for each task, in order, behind a progress bar.
 
         `apart` marks tasks that are mostly Python and can be pickled: very many of those get processes for threads.
+        `weight` is a task's work, in readings of a small file.
         """
         calls = [partial(function, *task) for task in tasks]  # opaque, or Dask would search the arguments for keys
         with progress(description, len(calls)) as advance:
             if self._client:
                 return _on_cluster(self._client, calls, advance)
-            if apart and len(calls) >= _MANY and self._count > 1:
+            if apart and weight * len(calls) >= _MANY and self._count > 1:
                 return _in_processes(self._count, calls, advance)
             return _in_threads(self._count, calls, advance)
 
@@ -217,6 +224,7 @@ def _call_all(calls: Sequence[Callable[[], T]]) -> tuple[list[T], list[str]]:
     from logging.handlers import BufferingHandler
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    keep_freed_memory()
     kept = BufferingHandler(2**62)
     log.handlers = [kept]
     return [call() for call in calls], [record.getMessage() for record in kept.buffer]

@@ -117,14 +117,17 @@ def _magnitudes(work: np.ndarray, order: np.ndarray, unfinished: bool, out: np.n
 
 @kernel
 def _magnitudes_as_rows(
-    work: np.ndarray, order: np.ndarray, unfinished: bool, tile: np.ndarray, out: np.ndarray
+    work: np.ndarray, order: np.ndarray, unfinished: bool, squared: bool, tile: np.ndarray, out: np.ndarray
 ) -> None:
     """Transpose each tile as soon as it is full, so that the shuffles run while the slow roots do."""
     tiles = len(order) // LANES
     for number in range(tiles):
         for lane in range(LANES):
             re, im = output(work, order[np.uint64(number * LANES + lane)], unfinished)
-            store(tile, lane, root(re * re + im * im))
+            store(tile, lane, re * re + im * im)
+        if not squared:
+            for lane in range(LANES):
+                store(tile, lane, root(load(tile, lane)))
         transpose(tile, out, number, tiles)
 
 
@@ -139,8 +142,8 @@ def _pool(samples: np.ndarray, pools: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def filter_pack(pack: np.ndarray, plan: Plan, scratch: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` (up to `PACK` windows, rows, columns) with magnitudes."""
+def filter_pack(pack: np.ndarray, plan: Plan, scratch: np.ndarray, out: np.ndarray, squared: bool = False) -> None:
+    """Fill `out` (up to `PACK` windows, rows, columns) with magnitudes. Only unpooled ones can be `squared`."""
     spectra, samples, pools = scratch[PACK], scratch[PACK + 1], plan.pools
     tiles, pooled = len(pools) // LANES, pools[-1, 1] != len(pools)
     for group, size in enumerate(plan.sizes):
@@ -158,14 +161,16 @@ def filter_pack(pack: np.ndarray, plan: Plan, scratch: np.ndarray, out: np.ndarr
                 for tile in range(tiles):
                     transpose(work[tile * LANES * LANES :], rows, tile, tiles)
             else:
-                _magnitudes_as_rows(work, order[: len(pools)], unfinished, samples, rows)
+                _magnitudes_as_rows(work, order[: len(pools)], unfinished, squared, samples, rows)
 
 
 @kernel
 def draw(packs: np.ndarray, plan: Plan, floor_db: float, scratch: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` with the images of the windows that `centre` left in `packs`."""
     magnitudes = np.empty((PACK, len(plan.sizes) * LANES, len(plan.pools)), np.float32)
+    # The decibels of a square are twice those of its root, and roots are slow.
+    squared = floor_db != 0 and plan.pools[-1, 1] == len(plan.pools)
     for first in range(0, len(out), PACK):
         images = out[first : first + PACK]
-        filter_pack(packs[first // PACK], plan, scratch, magnitudes[: len(images)])
-        paint(magnitudes[: len(images)], floor_db, images)
+        filter_pack(packs[first // PACK], plan, scratch, magnitudes[: len(images)], squared)
+        paint(magnitudes[: len(images)], 2 * floor_db if squared else floor_db, images)
