@@ -72,16 +72,19 @@ class Baseline:
 
         The whole signal alone misses a fault under strong tones, and one band alone moves too much in running-in.
         """
-        return (self.rms_rise(indicators) + (indicators["bands"] - self._bands).max(axis=1)) / 2
+        return (self.rms_rise(indicators) + self._band_rises(indicators).max(axis=1)) / 2
+
+    def _band_rises(self, indicators: np.ndarray) -> np.ndarray:
+        return np.subtract(indicators["bands"], self._bands, order="F")  # NumPy is slow to reduce short rows
 
     def severity(self, indicators: np.ndarray) -> np.ndarray:
         """Return the greater of the level rule and the impact rule, each as a share of its limit."""
-        bands = indicators["bands"] - self._bands
+        bands = self._band_rises(indicators)
         keeps_shape = np.ptp(bands, axis=1) < _SAME_SHAPE
         level_limit = np.maximum(self._level_limit, np.where(keeps_shape, EVEN_LEVEL_LIMIT, LEVEL_LIMIT))
         bands -= np.minimum(np.median(bands, axis=1, keepdims=True), 0)  # a light load must not hide a band's rise
         louder = bands.reshape(-1, IMPACT_BANDS, BANDS // IMPACT_BANDS).max(axis=2) / IMPACT_BAND_LIMIT
-        sharper = (indicators["impacts"] - self._impacts) / self._impact_limits
+        sharper = np.subtract(indicators["impacts"], self._impacts, order="F") / self._impact_limits
         return np.maximum(self.rise(indicators) / level_limit, np.minimum(louder, sharper).max(axis=1))
 
 
@@ -167,10 +170,11 @@ class _Trigger:
         self._calm = self._calm + 1 if severity < _CALM else 0
         if self._excess == 0:
             self._onset = place
-        self._excess = max(self._excess + min(severity, 1) - _RAISED, 0)
+        excess = self._excess + (1 if severity > 1 else severity) - _RAISED
+        self._excess = 0 if excess < 0 else excess
 
         episodes = self._course.episodes
-        if not self.is_raised and self._over >= persistence(self._compared):
+        if self._over and not self.is_raised and self._over >= persistence(self._compared):
             episodes.append(Episode(onset=self._onset, raised=place))
             self._first_raised = self._first_raised or self._compared
             self.is_raised = True

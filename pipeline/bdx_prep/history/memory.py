@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import count, groupby
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -70,18 +70,17 @@ class Memory:
         self.kept_in.mkdir(parents=True, exist_ok=True)
         with self._connect() as connection:
             connection.executescript(_SCHEMA)
-            rows = connection.execute("SELECT file, stamp, problem IS NULL FROM snapshots").fetchall()
-            # While nothing can be read, the cause may lie outside the files, as a missing library does.
-            any_read = any(was_read for _, _, was_read in rows)
-            known = {os.fsdecode(file): stamp for file, stamp, _ in rows} if any_read else {}
+            by_file, known = _remembered(connection)
             new = [(file, stamp) for file, stamp in stamps.items() if known.get(file) != stamp]
             if new:
                 workers = Workers(at_once([str(self.folder / file) for file, _ in new]))
                 with _few_warnings():
-                    workers.map(self._remember, new, description="Reading snapshots", apart=True)
-            rows = connection.execute(f"SELECT {_COLUMNS} FROM snapshots ORDER BY rowid").fetchall()
-        snapshots = (_snapshot(*row) for row in rows)
-        return {file: list(own) for file, own in groupby(snapshots, lambda snapshot: snapshot.file)}
+                    taken = workers.map(self._remember, new, description="Reading snapshots", apart=True)
+                for (file, _), snapshots in zip(new, taken, strict=True):
+                    by_file.pop(file, None)
+                    if snapshots:
+                        by_file[file] = snapshots
+        return by_file
 
     def faults(self, wanted: Sequence[tuple[Snapshot, int]]) -> list[str | None]:
         """Return the fault that `envelope` names in each of these channels of a snapshot."""
@@ -100,7 +99,7 @@ class Memory:
             connection.execute("INSERT OR REPLACE INTO faults VALUES (?, ?, ?, ?)", (*key, evidence.fault))
         return evidence.fault
 
-    def _remember(self, file: str, stamp: str) -> None:
+    def _remember(self, file: str, stamp: str) -> list[Snapshot]:
         try:
             snapshots = take_snapshots(self.folder, file, self.reading)
         except OSError as error:  # locked by its writer, or forbidden: try again next time
@@ -111,6 +110,7 @@ class Memory:
                 connection.execute(f"DELETE FROM {table} WHERE file = ?", [os.fsencode(file)])
             rows = [(stamp, *_row(snapshot)) for snapshot in snapshots]
             connection.executemany("INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        return snapshots
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
@@ -143,6 +143,19 @@ def _few_warnings() -> Iterator[None]:
     hidden = next(warnings) - _MOST_WARNINGS
     if hidden > 0:
         log.warning("%d more warnings about single files are not shown.", hidden)
+
+
+def _remembered(connection: sqlite3.Connection) -> tuple[dict[str, list[Snapshot]], dict[str, str]]:
+    """Return the snapshots by file, and the stamps of the files that need not be read again."""
+    by_file: dict[str, list[Snapshot]] = {}
+    stamps = {}
+    for stamp, *row in connection.execute(f"SELECT stamp, {_COLUMNS} FROM snapshots ORDER BY rowid"):
+        snapshot = _snapshot(*row)
+        by_file.setdefault(snapshot.file, []).append(snapshot)
+        stamps[snapshot.file] = stamp
+    # While nothing can be read, the cause may lie outside the files, as a missing library does.
+    any_read = any(not snapshots[0].problem for snapshots in by_file.values())
+    return by_file, stamps if any_read else {}
 
 
 def _row(snapshot: Snapshot) -> tuple[object, ...]:

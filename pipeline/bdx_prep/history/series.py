@@ -159,10 +159,10 @@ def _describe(snapshot: Snapshot, usual: Snapshot) -> str:
 def _refuse_several_series(members: Sequence[Snapshot], times: Times) -> None:
     """Refuse files that share their times or numbers: two sensors' snapshots must not be compared with each other."""
     has_clock = any(taken and taken.time() != time() for taken in times)
-    alike = defaultdict(set)
+    alike: defaultdict[datetime | str, set[str]] = defaultdict(set)
     for member, taken in zip(members, times, strict=True):
         if has_clock:
-            alike[str(taken or member.file)].add(member.file)
+            alike[taken or member.file].add(member.file)
         else:
             period = _PERIOD.match(member.file)
             numbers = _DIGITS.findall(member.file.rpartition("/")[2].rsplit(".", 1)[0])

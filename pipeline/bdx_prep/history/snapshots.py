@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,8 +35,7 @@ class Reading:
     columns: Columns | None = None
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):  # quicker to make than a frozen dataclass, and a history has very many
     """What is remembered of one snapshot. A file that could not be read has only a `problem`."""
 
     file: str  # its path within the folder

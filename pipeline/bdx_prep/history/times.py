@@ -90,8 +90,8 @@ def _date(match: re.Match[str]) -> datetime | None:
         hour = hour % 12 + (12 if match["half"] in "pP" else 0)
     try:
         number = int(month) if month.isdigit() else _MONTHS.index(month.lower()) + 1
-        day = datetime(int(match["year"]), number, int(match["day"]))
-        time = day.replace(hour=hour, minute=int(match["minute"] or 0), second=int(match["second"] or 0))
+        day = int(match["year"]), number, int(match["day"])
+        time = datetime(*day, hour, int(match["minute"] or 0), int(match["second"] or 0))
     except ValueError:
         return None
     zone = (match["zone"] or "z").replace(":", "")

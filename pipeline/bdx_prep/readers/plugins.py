@@ -83,7 +83,10 @@ def register_reader(read: F, *, suffix: str | Sequence[str], name: str | None = 
 
 def reader_for(file: str) -> Reader | None:
     """Return the last registered reader that takes a file of this name, or None."""
-    return next((reader for reader in reversed(READERS.added.values()) if file.lower().endswith(reader.suffixes)), None)
+    for reader in reversed(READERS.added.values()):
+        if file.lower().endswith(reader.suffixes):
+            return reader
+    return None
 
 
 def reader_names(files: Iterable[str]) -> list[str]:

@@ -7,6 +7,8 @@ from pathlib import Path
 from .errors import BdxError
 from .names import natural
 
+_ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
+
 
 def cache_folder() -> Path:
     """Return where downloads and trends' indicators are kept: $BDX_CACHE, or the user's cache folder."""
@@ -42,7 +44,10 @@ def walk(top: str | Path, *, skip: Callable[[os.DirEntry[str]], bool]) -> Iterat
 
 def _listing(folder: str | Path) -> Iterator[os.DirEntry[str]]:
     try:
-        with os.scandir(folder) as entries:
-            return iter(sorted(entries, key=lambda entry: natural(entry.name)))
+        with os.scandir(folder) as found:
+            entries = {entry.name: entry for entry in found}
     except OSError as error:
         raise BdxError(f"Cannot list {folder}: {error.strerror}. Give a readable folder of recordings.") from None
+    # A logger's many names differ only in numbers of fixed width, so their plain order is the natural one.
+    forms = {os.fsencode(name).translate(_ZEROED) for name in entries}
+    return (entries[name] for name in sorted(entries, key=natural if len(forms) > 1 else None))

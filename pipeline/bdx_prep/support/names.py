@@ -3,10 +3,14 @@
 import re
 from collections.abc import Sequence
 
+_NUMBER = re.compile(r"(\d+)")
+
 
 def natural(text: str) -> tuple[list[str | int], str]:
     """Sort key under which 2 comes before 10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", text.casefold()))], text
+    parts: list[str | int] = list(_NUMBER.split(text.casefold()))
+    parts[1::2] = map(int, parts[1::2])
+    return parts, text
 
 
 def brief(names: Sequence[str], limit: int = 5) -> str:
