@@ -1,6 +1,5 @@
 """`bdx-prep envelope`, and the options that describe a bearing to any command."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -140,11 +139,11 @@ def envelope(
     check_output(csv_path, kind=_TABLE, overwrite=overwrite)
     check_output(report, kind="envelope page", overwrite=overwrite)
 
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each core has a file of its own
-    from ..evidence import envelope_files
-    from ..support.parallel import keep_freed_memory
+    from ..support.parallel import tune_for_files
 
-    keep_freed_memory()
+    tune_for_files()
+    from ..evidence import envelope_files
+
     results = envelope_files(targets, orders=bearing, config=config, traces=bool(report), **options)
     rows = [_row(result) for result in results]
     if as_json:

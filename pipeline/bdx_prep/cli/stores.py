@@ -1,6 +1,5 @@
 """Build and check a store."""
 
-import os
 from typing import Any
 
 import click
@@ -18,11 +17,11 @@ from .summary import print_store
 def build(context: click.Context, /, as_json: bool, **settings: Any) -> None:
     """Build the store of this data set."""
     BuildSettings(**settings)  # a wrong value need not wait for the imports
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads slow the start-up
-    from ..building import builder
-    from ..support.parallel import keep_freed_memory
+    from ..support.parallel import tune_for_files
 
-    keep_freed_memory()
+    tune_for_files()
+    from ..building import builder
+
     print_store(builder.build(str(context.info_name), **settings), as_json=as_json)
 
 

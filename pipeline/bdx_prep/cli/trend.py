@@ -1,6 +1,5 @@
 """`bdx-prep trend`."""
 
-import os
 from typing import TYPE_CHECKING
 
 import click
@@ -63,12 +62,12 @@ def trend(
     check_output(csv_path, kind=_TABLE, overwrite=overwrite)
     check_output(report, kind=_PAGE, overwrite=overwrite)
 
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each core has a file of its own
+    from ..support.parallel import tune_for_files
+
+    tune_for_files()
     from .. import history
     from ..history.table import table_csv
-    from ..support.parallel import keep_freed_memory
 
-    keep_freed_memory()
     found = history.trend(
         folder,
         rate=rate,

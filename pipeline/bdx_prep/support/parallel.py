@@ -57,6 +57,12 @@ def keep_freed_memory() -> None:
         mallopt(mmap_threshold, 32 * 2**20)
 
 
+def tune_for_files() -> None:
+    """Set up a command that gives each core a file of its own. Call it before NumPy is imported."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads slow the start-up
+    keep_freed_memory()
+
+
 def connect(scheduler: str) -> Any:
     """Return a dask.distributed client."""
     try:
@@ -76,7 +82,12 @@ def processes(count: int, *, threads: int) -> Any:
     environment = dict.fromkeys(_THREAD_COUNTS, str(threads))
     # loky takes a worker that grows by 300 MB for a leak, restarts it and warns. A larger model or file does that.
     environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = str(2**60)
-    return ProcessPoolExecutor(count, env=environment, initializer=_watch, initargs=(os.getpid(),))
+    return ProcessPoolExecutor(count, env=environment, initializer=_start_worker, initargs=(os.getpid(),))
+
+
+def _start_worker(parent: int) -> None:
+    keep_freed_memory()
+    _watch(parent)
 
 
 def _watch(parent: int) -> None:
@@ -224,7 +235,6 @@ def _call_all(calls: Sequence[Callable[[], T]]) -> tuple[list[T], list[str]]:
     from logging.handlers import BufferingHandler
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    keep_freed_memory()
     kept = BufferingHandler(2**62)
     log.handlers = [kept]
     return [call() for call in calls], [record.getMessage() for record in kept.buffer]

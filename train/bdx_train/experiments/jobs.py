@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bdx_prep import BdxError, open_store
-from bdx_prep.support.parallel import Slots, WorkerDiedError, cores, keep_freed_memory, threads_each
+from bdx_prep.support.parallel import Slots, WorkerDiedError, cores, threads_each
 from bdx_prep.support.terminal import log, progress
 
 from ..methods.registry import PRETRAINER
@@ -124,7 +124,7 @@ def _runner(
                 if gpus:
                     job = job.having(device=gpus[slot % len(gpus)])
                 try:
-                    return slots.run(slot, partial(_run if scheduler else _run_in_own_process, job))
+                    return slots.run(slot, partial(_run, job))
                 except WorkerDiedError as error:
                     return str(error)
 
@@ -139,11 +139,6 @@ def _gpus(device: str) -> list[str]:
     from ..training.devices import usable_gpus
 
     return usable_gpus()
-
-
-def _run_in_own_process(job: Job) -> str | None:
-    keep_freed_memory()
-    return _run(job)
 
 
 def _run(job: Job) -> str | None:
